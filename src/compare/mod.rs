@@ -1,0 +1,1 @@
+//! Drift, duplicates and respellings: objects in, findings out.

@@ -1,0 +1,1 @@
+//! A write in, a verdict out.

@@ -1,0 +1,1 @@
+//! Paths, patterns, quantities and durations.

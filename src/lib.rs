@@ -1,0 +1,18 @@
+//! A Kubernetes admission webhook that judges every write against git.
+//!
+//! The product is the `driftgate` program; [`run`] is this library's whole interface.
+//! `docs/architecture.md` follows one write through the modules.
+
+mod cli;
+mod cluster;
+mod compare;
+mod decision;
+mod field;
+mod object;
+mod policy;
+mod schema;
+mod server;
+mod source;
+mod state;
+
+pub use cli::run;

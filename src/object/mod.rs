@@ -1,0 +1,1 @@
+//! An object's identity and place in git, and reading YAML as kubectl does.

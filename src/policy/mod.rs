@@ -1,0 +1,1 @@
+//! The configuration, the rule packs, writers and actions.

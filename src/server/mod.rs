@@ -1,0 +1,1 @@
+//! The HTTPS server: routes, TLS, limits, metrics and shutdown.

@@ -1,0 +1,1 @@
+//! Git and rendering: the declared objects, and each source's status.
