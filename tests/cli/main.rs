@@ -1,0 +1,1 @@
+//! Tests of the built program that need no cluster, and no other program but git.

@@ -1,0 +1,200 @@
+//! A control plane, a git repository and driftgate, all on loopback and gone when dropped.
+//!
+//! ```ignore
+//! let lab = Lab::with_cluster();
+//! lab.declare("settings.yaml", SETTINGS);
+//! let _gate = lab.serve().enforce().start_registered();
+//! lab.kubectl(ALICE, &["delete", "configmap/settings"]).assert_denied(&["deleted"]);
+//! ```
+
+mod api;
+mod authority;
+mod cluster;
+mod gate;
+mod outcome;
+mod process;
+mod repo;
+mod users;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+pub use api::{Api, Reply};
+pub use authority::{Authority, Identity};
+pub use cluster::{Cluster, ClusterOptions};
+pub use gate::{Gate, Serve};
+pub use outcome::Outcome;
+pub use process::{Process, free_port, program};
+pub use repo::Repo;
+pub use users::*;
+
+pub const DRIFTGATE: &str = env!("CARGO_BIN_EXE_driftgate");
+
+pub struct Lab {
+    // Fields drop in order: the processes must end before their folder goes.
+    cluster: Option<Cluster>,
+    pub repo: Repo,
+    pub authority: Authority,
+    /// A certificate for 127.0.0.1 and localhost, signed by `authority`.
+    pub identity: Identity,
+    dir: tempfile::TempDir,
+}
+
+impl Lab {
+    pub fn without_cluster() -> Self {
+        // Installs the crypto provider that the crate's features name, which reqwest expects.
+        rustls::ClientConfig::builder();
+        let dir = tempfile::Builder::new().prefix("lab-").tempdir().unwrap();
+        let authority = Authority::new(dir.path(), "lab-ca");
+        Self {
+            cluster: None,
+            repo: Repo::init(dir.path().join("repo")),
+            identity: authority.issue("lab"),
+            authority,
+            dir,
+        }
+    }
+
+    /// With etcd and kube-apiserver.
+    pub fn with_cluster() -> Self {
+        Self::with_options(ClusterOptions::default())
+    }
+
+    /// With kube-controller-manager too.
+    pub fn with_controllers() -> Self {
+        Self::with_options(ClusterOptions {
+            controllers: true,
+            ..ClusterOptions::default()
+        })
+    }
+
+    pub fn with_options(options: ClusterOptions) -> Self {
+        let mut lab = Self::without_cluster();
+        lab.cluster = Some(Cluster::start(
+            lab.dir(),
+            &lab.authority,
+            &lab.identity,
+            options,
+        ));
+        lab
+    }
+
+    pub fn dir(&self) -> &Path {
+        self.dir.path()
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        self.cluster.as_ref().expect("this lab has no cluster")
+    }
+
+    /// Writes a scratch file outside the repository.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        write_file(self.dir().join(name), content)
+    }
+
+    /// Commits a file and applies it as Flux would.
+    #[track_caller]
+    pub fn declare(&self, name: &str, manifests: &str) {
+        self.repo.write(name, manifests);
+        self.repo.commit();
+        let apply = [
+            "apply",
+            "--server-side",
+            "--force-conflicts",
+            "--field-manager=gitops",
+            "-f-",
+        ];
+        self.kubectl_with_input(FLUX, &apply, manifests)
+            .assert_success();
+    }
+
+    /// A command that runs in the scratch folder and reaches the cluster, if any, as `user`.
+    pub fn command(&self, user: User, name: &str) -> Command {
+        let kubeconfig = match &self.cluster {
+            Some(cluster) => cluster.kubeconfig(user),
+            None => PathBuf::from("/dev/null"),
+        };
+        let mut command = program(name);
+        command
+            .current_dir(self.dir())
+            .env("KUBECONFIG", kubeconfig)
+            .env("KUBECACHEDIR", self.dir().join("kube-cache"))
+            .env("DRIFTGATE", DRIFTGATE)
+            .env("REPO", self.repo.path());
+        command
+    }
+
+    pub fn kubectl(&self, user: User, args: &[&str]) -> Outcome {
+        self.kubectl_with_input(user, args, "")
+    }
+
+    pub fn kubectl_with_input(&self, user: User, args: &[&str], input: &str) -> Outcome {
+        Outcome::of(self.command(user, "kubectl").args(args), input)
+    }
+
+    /// `kubectl apply` of the given manifests.
+    pub fn apply(&self, user: User, manifests: &str) -> Outcome {
+        self.kubectl_with_input(user, &["apply", "-f-"], manifests)
+    }
+
+    /// Runs a bash script, with `$DRIFTGATE`, `$REPO` and `$KUBECONFIG` set.
+    pub fn shell(&self, user: User, script: &str) -> Outcome {
+        Outcome::of(
+            self.command(user, "bash")
+                .args(["-eo", "pipefail", "-c", script]),
+            "",
+        )
+    }
+
+    /// Runs a driftgate command to its end.
+    pub fn driftgate(&self, args: &[&str]) -> Outcome {
+        Outcome::of(self.command(ALICE, DRIFTGATE).args(args), "")
+    }
+
+    /// Calls the API server directly, which is much quicker than kubectl.
+    pub fn api(&self, user: User) -> Api {
+        self.cluster().api(user)
+    }
+
+    /// Prepares `driftgate serve` on this lab's repository and cluster.
+    pub fn serve(&self) -> Serve<'_> {
+        Serve::new(self)
+    }
+
+    /// Puts `driftgate register` in force, failing closed so that no crash reads as an allow.
+    pub fn register(&self, url: &str, more_args: &[&str]) {
+        let ca_file = self.authority.file.to_str().unwrap();
+        let register = [
+            "register",
+            "--url",
+            url,
+            "--ca-file",
+            ca_file,
+            "--failure-policy=Fail",
+        ];
+        let printed = self.driftgate(&[&register, more_args].concat());
+        self.apply(ALICE, &printed.assert_success().stdout)
+            .assert_success();
+        self.cluster().wait_for_webhooks();
+    }
+}
+
+/// Polls until `done` holds, and fails the test after a minute.
+#[track_caller]
+pub fn eventually(what: &str, mut done: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !done() {
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+fn write_file(path: PathBuf, content: impl AsRef<[u8]>) -> PathBuf {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    // Renamed into place, so that a program polling the file never reads half of it.
+    let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap()).unwrap();
+    std::fs::write(&draft, content).unwrap();
+    draft.persist(&path).unwrap();
+    path
+}

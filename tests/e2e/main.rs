@@ -1,0 +1,3 @@
+//! Tests against a real control plane and the real tools. Run them with `scripts/test`.
+
+pub mod lab;
