@@ -3,7 +3,7 @@
 # are missing from conda-forge into .tools/.
 
 tools=$PWD/.tools
-export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH:/usr/sbin:$tools/bin
+export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH:/usr/sbin:$tools/conda/bin:$tools/debian
 
 package_of() {
   case $1 in
@@ -11,7 +11,6 @@ package_of() {
     kubectl | kubectl-convert) echo 'kubernetes-client=1.34' ;;
     helm) echo kubernetes-helm ;;
     ssh | sshd | ssh-keygen) echo openssh ;;
-    promtool) echo prometheus ;;
     *) echo "$1" ;;
   esac
 }
@@ -34,9 +33,33 @@ provide() {
     echo "(https://mamba.readthedocs.io) and this script will fetch them." >&2
     return 1
   fi
-  if [[ -d $tools/conda-meta ]]; then
+  if [[ -d $tools/conda/conda-meta ]]; then
     verb=install
   fi
   echo "Installing ${missing[*]} into .tools/" >&2
-  "$installer" "$verb" --quiet --yes --prefix "$tools" --override-channels --channel conda-forge "${packages[@]}"
+  "$installer" "$verb" --quiet --yes --prefix "$tools/conda" --override-channels --channel conda-forge "${packages[@]}"
+}
+
+# conda-forge's prometheus lacks promtool, so it is unpacked from the distribution's package.
+provide_promtool() {
+  local scratch package=prometheus
+  if command -v promtool >/dev/null; then
+    return
+  fi
+  if ! command -v apt-get >/dev/null; then
+    echo "Missing: promtool. Put it on PATH; it comes with Prometheus." >&2
+    return 1
+  fi
+
+  echo "Unpacking promtool into .tools/" >&2
+  scratch=$(mktemp -d)
+  # With lists of its own, apt needs no root.
+  local options=(-qq -o "Dir::State::Lists=$scratch" -o "Dir::Cache=$scratch" -o "APT::Sandbox::User=$(id -un)")
+  apt-get "${options[@]}" update
+  if [[ -n $(apt-cache "${options[@]}" search --names-only '^promtool$') ]]; then
+    package=promtool
+  fi
+  (cd "$scratch" && apt-get "${options[@]}" download "$package" && dpkg-deb --extract ./*.deb .)
+  install -D "$scratch/usr/bin/promtool" "$tools/debian/promtool"
+  rm -r "$scratch"
 }

@@ -43,8 +43,9 @@ pub struct Lab {
 
 impl Lab {
     pub fn without_cluster() -> Self {
-        // Installs the crypto provider that the crate's features name, which reqwest expects.
-        rustls::ClientConfig::builder();
+        // reqwest expects one. An error only says that another test was first.
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
         let dir = tempfile::Builder::new().prefix("lab-").tempdir().unwrap();
         let authority = Authority::new(dir.path(), "lab-ca");
         Self {
