@@ -1,0 +1,27 @@
+# Kubernetes' own types where a custom resource holds them. `having` recognizes one by the
+# properties that its schema declares, so a field that only shares its name is left alone.
+rules:
+  - match: {custom: true}
+    embeds:
+      - {path: "**.template.spec", type: core.v1.PodSpec}
+      - {path: "**.podTemplate.spec", type: core.v1.PodSpec}
+      - {path: "**", having: [containers, dnsPolicy, restartPolicy], type: core.v1.PodSpec}
+      - {path: "**", having: [env, image, terminationMessagePath], type: core.v1.Container}
+      - {path: "**", having: [name, value, valueFrom], type: core.v1.EnvVar}
+      - {path: "**", having: [effect, key, operator, tolerationSeconds], type: core.v1.Toleration}
+      - {path: "**", having: [nodeAffinity, podAffinity, podAntiAffinity], type: core.v1.Affinity}
+      - {path: "**", having: [matchExpressions, matchLabels], type: meta.v1.LabelSelector}
+    lists:
+      - {path: "**.tolerations", set: true, having: [effect, key, operator]}
+      - {path: "**.env", keys: [name], expands: value, having: [name, value, valueFrom]}
+      - {path: "**.imagePullSecrets", keys: [name], conflicts: false, having: [name]}
+      - {path: "**.hostAliases", keys: [ip], conflicts: false, having: [hostnames, ip]}
+      - {path: "**.volumeMounts", keys: [mountPath], conflicts: false, having: [mountPath, name]}
+    text:
+      - "**.annotations"
+      - "**.args"
+      - "**.command"
+      - "**.env"
+      - "**.labels"
+      - "**.matchLabels"
+      - "**.nodeSelector"

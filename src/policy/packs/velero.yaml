@@ -1,0 +1,13 @@
+appliers:
+  - system:serviceaccount:velero:velero
+  - system:serviceaccount:velero:velero-server
+
+rules:
+  - allowAdded:
+      - metadata.labels["velero.io/backup-name"]
+      - metadata.labels["velero.io/restore-name"]
+
+  # velero schedule pause
+  - match: {apiGroup: velero.io, kind: Schedule}
+    warnOnly: [spec.paused, spec.skipImmediately]
+    emptyIsAbsent: [spec.paused, spec.skipImmediately]
