@@ -1,0 +1,204 @@
+//! Many patterns matched at once, a step at a time.
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+use super::pattern::Segment;
+use super::{Pattern, Tree};
+
+/// Values filed under patterns.
+#[derive(Debug)]
+pub struct PatternTree<T> {
+    values: Vec<T>,
+    fields: HashMap<String, Self>,
+    wildcards: Vec<(Segment, Self)>,
+    any_depth: Option<Box<Self>>,
+    /// This node is a `**`, which stays in play after any step.
+    repeats: bool,
+}
+
+impl<T> Default for PatternTree<T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), fields: HashMap::default(), wildcards: Vec::new(), any_depth: None, repeats: false }
+    }
+}
+
+impl<T> PatternTree<T> {
+    pub fn insert(&mut self, pattern: &Pattern, value: T) {
+        pattern.0.iter().fold(self, Self::child).values.push(value);
+    }
+
+    fn child(&mut self, segment: &Segment) -> &mut Self {
+        if let Segment::Field(glob) = segment
+            && let Some(name) = glob.literal()
+        {
+            return self.fields.entry(name.to_owned()).or_default();
+        }
+        if *segment == Segment::AnyDepth {
+            return self.any_depth.get_or_insert_with(|| Box::new(Self { repeats: true, ..Self::default() }));
+        }
+        let position = self.wildcards.iter().position(|(known, _)| known == segment).unwrap_or_else(|| {
+            self.wildcards.push((segment.clone(), Self::default()));
+            self.wildcards.len() - 1
+        });
+        &mut self.wildcards[position].1
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty() && self.fields.is_empty() && self.wildcards.is_empty() && self.any_depth.is_none()
+    }
+}
+
+impl<'p, T> FromIterator<(&'p Pattern, T)> for PatternTree<T> {
+    fn from_iter<I: IntoIterator<Item = (&'p Pattern, T)>>(entries: I) -> Self {
+        let mut tree = Self::default();
+        entries.into_iter().for_each(|(pattern, value)| tree.insert(pattern, value));
+        tree
+    }
+}
+
+/// The patterns that still can match, at one place in an object.
+#[derive(Debug)]
+pub struct Cursor<'t, T>(SmallVec<[&'t PatternTree<T>; 4]>);
+
+impl<T> Default for Cursor<'_, T> {
+    fn default() -> Self {
+        Self(SmallVec::new())
+    }
+}
+
+impl<T> Clone for Cursor<'_, T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<'t, T> FromIterator<&'t PatternTree<T>> for Cursor<'t, T> {
+    fn from_iter<I: IntoIterator<Item = &'t PatternTree<T>>>(trees: I) -> Self {
+        let mut cursor = Self::default();
+        trees.into_iter().filter(|tree| !tree.is_empty()).for_each(|tree| cursor.enter(tree));
+        cursor
+    }
+}
+
+impl<'t, T> Cursor<'t, T> {
+    /// Starts matching `tree` from here, with its values after all others.
+    fn enter(&mut self, tree: &'t PatternTree<T>) {
+        if !self.0.iter().any(|known| std::ptr::eq(*known, tree)) {
+            self.0.push(tree);
+            tree.any_depth.iter().for_each(|below| self.enter(below));
+        }
+    }
+
+    /// Starts matching `tree` from here, with its values before all others.
+    pub fn enter_first(&mut self, tree: &'t PatternTree<T>) {
+        let others = std::mem::take(&mut self.0);
+        self.enter(tree);
+        self.0.extend(others);
+    }
+
+    /// The values of the patterns that end here, in the order of their trees.
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = &'t T> {
+        self.0.iter().flat_map(|tree| &tree.values)
+    }
+
+    pub fn field(&self, name: &str) -> Self {
+        self.step(Some(name), |segment| segment.matches_field(name))
+    }
+
+    pub fn entry<E: Tree>(&self, index: usize, versions: &[&E]) -> Self {
+        self.step(None, |segment| segment.matches_entry(index, versions))
+    }
+
+    fn step(&self, field: Option<&str>, matches: impl Fn(&Segment) -> bool) -> Self {
+        let mut next = Self::default();
+        for tree in &self.0 {
+            if tree.repeats {
+                next.enter(tree);
+            }
+            for (_, child) in tree.wildcards.iter().filter(|(segment, _)| matches(segment)) {
+                next.enter(child);
+            }
+            if let Some(child) = field.and_then(|name| tree.fields.get(name)) {
+                next.enter(child);
+            }
+        }
+        next
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::field::{Entry, FieldPath, KeyPath, Step};
+
+    /// Whether the pattern ends exactly at the JSON pointer.
+    fn matches(pattern: &str, object: &Value, pointer: &str) -> bool {
+        let tree = PatternTree::from_iter([(&pattern.parse().unwrap(), ())]);
+        let (mut cursor, mut value) = (Cursor::from_iter([&tree]), object);
+        for token in json_patch::jsonptr::Pointer::parse(pointer).unwrap().tokens() {
+            let name = token.decoded();
+            if let Value::Array(entries) = value {
+                let index: usize = name.parse().unwrap();
+                value = &entries[index];
+                cursor = cursor.entry(index, &[value]);
+            } else {
+                value = &value[&*name];
+                cursor = cursor.field(&name);
+            }
+        }
+        cursor.values().next().is_some()
+    }
+
+    #[test]
+    fn patterns_match_what_they_name() {
+        let object = json!({"a": {"cost/x": 1, "*": 2, "ports": [
+            {"port": 53, "protocol": "UDP", "to": [{"name": "one"}]}, {"port": 53, "protocol": "TCP"}, "k=v",
+        ]}});
+        for (pattern, pointer, expected) in [
+            (r#"a["cost/*"]"#, "/a/cost~1x", true),
+            (r#"a["\*"]"#, "/a/cost~1x", false),
+            (r#"a["\*"]"#, "/a/*", true),
+            ("a.ports[port=53,protocol=UDP]", "/a/ports/0", true),
+            ("a.ports[port=53,protocol=UDP]", "/a/ports/1", false),
+            ("a.ports[1].port", "/a/ports/1/port", true),
+            ("a.ports[*].port", "/a/ports/1/port", true),
+            ("a.ports[to[*].name=o*]", "/a/ports/0", true),
+            ("a.ports[to[*].name=o*]", "/a/ports/1", false),
+            ("a.ports[=k=*]", "/a/ports/2", true),
+            ("**.name", "/a/ports/0/to/0/name", true),
+            ("**.a", "/a", true),
+            ("a.*.port", "/a/ports/0/port", false),
+        ] {
+            assert_eq!(matches(pattern, &object, pointer), expected, "{pattern} at {pointer}");
+        }
+    }
+
+    #[test]
+    fn a_bad_pattern_says_where() {
+        for text in ["", "a..b", "a[", "a[name]", "a[\"b]", "a.", ".a", "a b", "a[n*=1]"] {
+            assert!(text.parse::<Pattern>().is_err(), "{text}");
+        }
+        let error = "spec..a".parse::<Pattern>().unwrap_err().to_string();
+        assert_eq!(error, "bad path \"spec..a\": expected a field name at character 6");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_printed_path_is_a_pattern_for_itself(field in "(?s).{0,6}", key in "(?s).{0,6}", value in "(?s).{0,6}") {
+            let keys = vec![(KeyPath::field(&key), value.clone())];
+            let entry = Entry { keys, declared: None, written: Some(1) };
+            let path = FieldPath(vec![Step::Field(field.clone()), Step::Entry(entry)]);
+            let object = json!({&field: [{&key: format!("{value}x")}, {&key: value}]});
+            let pointer = path.written_pointer().unwrap().to_string();
+            prop_assert!(matches(&path.to_string(), &object, &pointer));
+            let sibling = format!("{}0", &pointer[..pointer.len() - 1]);
+            prop_assert!(!matches(&path.to_string(), &object, &sibling));
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! An object as git declares it.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Document, Lines, ObjectId, split_api_version};
+use crate::field::Pattern;
+
+const UNKNOWN: &str = "(driftgate: unknown)";
+
+/// Stands for a declared value that cannot be known, such as an encrypted one. It equals any value.
+pub fn unknown() -> Value {
+    UNKNOWN.into()
+}
+
+pub fn is_unknown(text: &str) -> bool {
+    text == UNKNOWN
+}
+
+#[derive(Debug, Clone)]
+pub struct Manifest {
+    /// The namespace is as written: it may be missing, or be on a cluster-scoped object.
+    pub id: ObjectId,
+    pub version: String,
+    pub file: Arc<str>,
+    pub lines: Lines,
+    /// Fields that the source says are never drift.
+    pub ignores: Vec<Pattern>,
+    /// False if the applier is told to leave the object alone: it is declared, but never compared.
+    pub tracked: bool,
+    /// Text takes a tenth of the memory of a tree, and a review parses only its own object.
+    json: Box<str>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the {kind}'s metadata.{field} is not text: put it in quotes")]
+pub struct ManifestError {
+    kind: String,
+    field: &'static str,
+}
+
+impl Manifest {
+    /// `None` if the document is no named Kubernetes object.
+    pub fn new(document: Document, file: Arc<str>) -> Result<Option<Self>, ManifestError> {
+        let Document { value, lines } = document;
+        let id = ObjectId::of(&value);
+        let Some(api_version) = value["apiVersion"].as_str().filter(|_| !id.kind.is_empty()) else {
+            return Ok(None);
+        };
+        for field in ["name", "namespace"] {
+            if !matches!(value["metadata"][field], Value::Null | Value::String(_)) {
+                return Err(ManifestError { kind: id.kind, field });
+            }
+        }
+        Ok((!id.name.is_empty()).then(|| Self {
+            id,
+            version: split_api_version(api_version).1.to_owned(),
+            file,
+            lines,
+            ignores: Vec::new(),
+            tracked: true,
+            json: value.to_string().as_str().into(),
+        }))
+    }
+
+    pub fn value(&self) -> Value {
+        // The text came from a value within the reader's nesting limit, so it always parses.
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    /// Whether both say the same, but for naming the namespace or leaving it to the source.
+    pub fn says_the_same_as(&self, other: &Self) -> bool {
+        let content = |manifest: &Self| {
+            let mut value = manifest.value();
+            value.get_mut("metadata").and_then(Value::as_object_mut).map(|metadata| metadata.remove("namespace"));
+            value
+        };
+        self.json == other.json || content(self) == content(other)
+    }
+}
