@@ -37,7 +37,7 @@ pub struct Notice {
     pub reason: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum NoticeKind {
     /// It declares nothing: no manifest, a hook, an ignored file.
     Skipped,

@@ -1,0 +1,256 @@
+//! Keeping sources current: on a timer, and on demand before a denial.
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Notify, watch};
+use tokio::task::{AbortHandle, spawn_blocking};
+use tokio::time::{timeout, timeout_at};
+use tracing::{error, info, warn};
+
+use super::budget::Budget;
+use super::git::Repositories;
+use super::loader::{Loader, StopOnDrop, names};
+use crate::object::{NoticeKind, SourceState};
+use crate::policy::SourceSpec;
+
+/// A source that has failed is tried again this soon, however long its interval.
+const RETRY: Duration = Duration::from_secs(10);
+/// Sources that follow one ref poll at about the same time, and share a fetch this recent.
+const SHARED_POLL: Duration = Duration::from_secs(5);
+
+/// Takes a source's position and its state. It is called off the async threads, and may block.
+pub type OnChange = Arc<dyn Fn(usize, SourceState) + Send + Sync>;
+
+/// How a refresh ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Freshness {
+    /// A fetch that began after the review arrived has been through `on_change`.
+    Fresh,
+    /// There was no answer in time, a failure, or no budget.
+    Stale,
+    /// A newer commit is known, but not rendered yet.
+    Rendering,
+}
+
+/// The running sources. Dropping it ends their tasks and programs, and removes their clones.
+pub struct Feeds {
+    feeds: Vec<Arc<Feed>>,
+    repositories: Repositories,
+}
+
+struct Feed {
+    spec: SourceSpec,
+    name: String,
+    shared: Arc<Shared>,
+    task: AbortHandle,
+    _programs: StopOnDrop,
+}
+
+/// What a feed's task shares with reviews.
+struct Shared {
+    demand: Mutex<Demand>,
+    wake: Notify,
+    progress: watch::Sender<Progress>,
+    delivery: Mutex<Delivery>,
+}
+
+struct Demand {
+    /// When the latest of the reviews that wait for the next attempt arrived.
+    since: Option<Instant>,
+    budget: Budget,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    /// When the last finished attempt began.
+    began: Option<Instant>,
+    succeeded: bool,
+    rendering: bool,
+}
+
+struct Delivery {
+    position: usize,
+    on_change: OnChange,
+    last: Option<SourceState>,
+}
+
+impl Feeds {
+    /// Polls each source, and calls `on_change` after every attempt, failed or unchanged too.
+    pub fn start(specs: Vec<SourceSpec>, on_change: OnChange) -> Self {
+        let none = Self { feeds: Vec::new(), repositories: Repositories::default() };
+        none.reconfigure(specs, on_change)
+    }
+
+    /// The feeds of a reloaded configuration. Drop the old ones afterwards.
+    ///
+    /// A source whose spec is unchanged runs on undisturbed, and from now on reports to the new
+    /// `on_change` only, under its new position. That gets its last state before this returns, so
+    /// hold no lock that either callback takes.
+    pub fn reconfigure(&self, specs: Vec<SourceSpec>, on_change: OnChange) -> Self {
+        let mut repositories = self.repositories.clone();
+        let mut feeds = Vec::new();
+        for (position, (name, spec)) in names(&specs).into_iter().zip(specs).enumerate() {
+            let delivery = Delivery { position, on_change: Arc::clone(&on_change), last: None };
+            let mut running = self.feeds.iter();
+            feeds.push(match running.find(|feed| feed.name == name && feed.spec == spec) {
+                Some(feed) => {
+                    feed.shared.redirect(delivery);
+                    Arc::clone(feed)
+                }
+                None => Arc::new(Feed::start(spec, name, delivery, &mut repositories)),
+            });
+        }
+        Self { feeds, repositories }
+    }
+
+    /// Waits until `deadline` for a look at the source that began after the review `arrived`.
+    pub async fn refresh(&self, source: usize, arrived: Instant, deadline: Instant) -> Freshness {
+        let Some(shared) = self.feeds.get(source).map(|feed| &feed.shared) else {
+            return Freshness::Stale;
+        };
+        let mut progress = shared.progress.subscribe();
+        let is_answered = |progress: &Progress| progress.began >= Some(arrived);
+        let seen = *progress.borrow();
+        if !is_answered(&seen) && shared.request(arrived) {
+            let _ = timeout_at(deadline.into(), progress.wait_for(is_answered)).await;
+        }
+        match *progress.borrow() {
+            seen if is_answered(&seen) && seen.succeeded => Freshness::Fresh,
+            seen if seen.rendering => Freshness::Rendering,
+            _ => Freshness::Stale,
+        }
+    }
+}
+
+impl Feed {
+    fn start(spec: SourceSpec, name: String, delivery: Delivery, repositories: &mut Repositories) -> Self {
+        let loader = Loader::new(spec.clone(), name.clone(), repositories);
+        let shared = Arc::new(Shared {
+            demand: Mutex::new(Demand { since: None, budget: Budget::full(Instant::now()) }),
+            wake: Notify::new(),
+            progress: watch::Sender::default(),
+            delivery: Mutex::new(delivery),
+        });
+        Self {
+            _programs: StopOnDrop(loader.runner()),
+            task: tokio::spawn(poll(loader, spec.interval(), Arc::clone(&shared))).abort_handle(),
+            spec,
+            name,
+            shared,
+        }
+    }
+}
+
+impl Drop for Feed {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+async fn poll(mut loader: Loader, interval: Duration, shared: Arc<Shared>) {
+    let name = loader.state().name.clone();
+    loop {
+        let demanded = lock(&shared.demand).since.take();
+        let now = Instant::now();
+        let polled = now.checked_sub(SHARED_POLL.min(interval / 2));
+        let since = demanded.or(polled).unwrap_or(now);
+        let for_attempt = Arc::clone(&shared);
+        let attempt = spawn_blocking(move || {
+            for_attempt.attempt(&mut loader, since);
+            loader
+        });
+        loader = match attempt.await {
+            Ok(loader) => loader,
+            Err(error) if error.is_cancelled() => return,
+            Err(error) => return error!(source = name, %error, "source is no longer polled"),
+        };
+        let pause = match loader.state().error {
+            Some(_) => interval.min(RETRY),
+            None => interval,
+        };
+        let _ = timeout(pause, shared.demanded()).await;
+    }
+}
+
+impl Shared {
+    /// Asks for an attempt. Joining one that is already asked for costs nothing.
+    fn request(&self, arrived: Instant) -> bool {
+        let mut demand = lock(&self.demand);
+        let granted = demand.since.is_some() || demand.budget.spend(Instant::now());
+        if granted {
+            demand.since = demand.since.max(Some(arrived));
+            self.wake.notify_one();
+        }
+        granted
+    }
+
+    async fn demanded(&self) {
+        while lock(&self.demand).since.is_none() {
+            self.wake.notified().await;
+        }
+    }
+
+    fn attempt(&self, loader: &mut Loader, since: Instant) {
+        let on_newer = || self.progress.send_modify(|progress| progress.rendering = true);
+        let began = loader.attempt(since, &on_newer);
+        if loader.runner().is_stopped() {
+            return;
+        }
+        let state = loader.state();
+        let mut delivery = lock(&self.delivery);
+        let last = delivery.last.replace(state.clone()).unwrap_or_default();
+        log_news(&last, state);
+        (delivery.on_change)(delivery.position, state.clone());
+        self.progress.send_replace(Progress { began: Some(began), succeeded: state.error.is_none(), rendering: false });
+    }
+
+    fn redirect(&self, to: Delivery) {
+        let mut delivery = lock(&self.delivery);
+        let last = delivery.last.take();
+        *delivery = Delivery { last, ..to };
+        if let Some(state) = &delivery.last {
+            (delivery.on_change)(delivery.position, state.clone());
+        }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Logs each commit, error and uncovered file once, when it first appears.
+fn log_news(before: &SourceState, now: &SourceState) {
+    let source = now.name.as_str();
+    match (&before.error, &now.error) {
+        (Some(_), None) => info!(source, "source is reachable again"),
+        (old, Some(error)) if old.as_deref().map(gist) != Some(gist(error)) => {
+            warn!(source, error, "source failed to load");
+        }
+        _ => {}
+    }
+    let Some(content) = &now.content else { return };
+    if before.content.as_ref().is_some_and(|old| Arc::ptr_eq(old, content)) {
+        return;
+    }
+    let (commit, objects) = (content.commit.as_deref(), content.manifests.len());
+    info!(source, commit, renderer = content.renderer, objects, "source loaded");
+
+    let known = before.content.iter().flat_map(|old| &old.notices);
+    let known: HashSet<_> = known.map(|notice| (&notice.file, &notice.reason)).collect();
+    for notice in &content.notices {
+        let (file, line, reason) = (&notice.file, notice.line, &notice.reason);
+        match notice.kind {
+            NoticeKind::Skipped => {}
+            _ if known.contains(&(file, reason)) => {}
+            NoticeKind::NotCovered => warn!(source, file, line, reason, "not covered"),
+            NoticeKind::Broken => warn!(source, file, line, reason, "broken, its last good objects stay"),
+        }
+    }
+}
+
+/// An error without its numbers, since git says after how many milliseconds it gave up.
+fn gist(error: &str) -> String {
+    error.replace(|c: char| c.is_ascii_digit(), "")
+}

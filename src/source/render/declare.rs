@@ -1,0 +1,174 @@
+//! From documents to manifests: what every renderer's output goes through.
+
+use std::sync::Arc;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::unit::Failure;
+use super::{sops, variables};
+use crate::field::Pattern;
+use crate::object::{Document, Lines, Manifest, Notice, NoticeKind, ObjectId, is_unknown};
+use crate::policy::SourceSpec;
+
+/// Annotations or labels by which a tool is told to leave an object alone once it exists.
+const HANDS_OFF: [(&str, &[&str]); 4] = [
+    ("kustomize.toolkit.fluxcd.io/reconcile", &["disabled"]),
+    ("kustomize.toolkit.fluxcd.io/ssa", &["Ignore", "IfNotPresent"]),
+    ("helm.toolkit.fluxcd.io/driftDetection", &["disabled"]),
+    ("client.lifecycle.config.k8s.io/mutation", &["ignore"]),
+];
+const SVELTOS_HANDS_OFF: &str = "projectsveltos.io/driftDetectionIgnore";
+
+#[derive(Default)]
+pub struct Declared {
+    pub manifests: Vec<Arc<Manifest>>,
+    pub notices: Vec<Notice>,
+}
+
+/// What a bundle or a profile says about the objects in it.
+#[derive(Default, Clone, Hash, PartialEq)]
+pub struct Placement {
+    pub default_namespace: Option<String>,
+    pub forced_namespace: Option<String>,
+    pub exclusions: Vec<Exclusion>,
+}
+
+/// Fields that are never drift. An empty selector matches every object.
+#[derive(Default, Clone, Hash, PartialEq)]
+pub struct Exclusion {
+    pub group: Option<String>,
+    pub kind: String,
+    pub namespace: String,
+    /// A name or a regular expression.
+    pub name: String,
+    /// JSON pointers. The empty one is the whole object.
+    pub pointers: Vec<String>,
+}
+
+impl Declared {
+    pub fn add(
+        &mut self,
+        documents: Vec<Document>,
+        file: &Arc<str>,
+        placement: &Placement,
+        spec: &SourceSpec,
+    ) -> Result<(), Failure> {
+        for document in documents {
+            let line = document.lines.first();
+            match declare(document, file, placement, spec) {
+                Ok(manifest) => self.manifests.push(Arc::new(manifest)),
+                Err(failure) => {
+                    let failure = Failure { line, ..failure.in_file(&**file) };
+                    if failure.kind == NoticeKind::Broken {
+                        return Err(failure);
+                    }
+                    self.notices.push(failure.into_notice(file));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn declare(
+    mut document: Document,
+    file: &Arc<str>,
+    placement: &Placement,
+    spec: &SourceSpec,
+) -> Result<Manifest, Failure> {
+    let object = &mut document.value;
+    let no_manifest = || Failure::skipped("not a manifest: it lacks apiVersion, kind or metadata.name");
+    if !object["apiVersion"].is_string() || !object["kind"].is_string() {
+        return Err(no_manifest());
+    }
+    sops::forget_encrypted(object);
+    if let Some(variables) = &spec.variables {
+        variables::substitute(object, variables)?;
+    }
+    placement.set_namespace(object);
+
+    let id = ObjectId::of(object);
+    if let Some(reason) = why_never_applied(&id, object) {
+        return Err(Failure::skipped(format!("{} {} is {reason}", id.kind, id.name)));
+    }
+    let api_version = object["apiVersion"].as_str().unwrap_or_default();
+    if [api_version, &id.kind, &id.namespace, &id.name].into_iter().any(is_unknown) {
+        return Err(Failure::not_covered("an object's kind, namespace or name is encrypted or an unknown variable"));
+    }
+    let is_hands_off = is_hands_off(object);
+    let mut manifest = Manifest::new(document, Arc::clone(file)).map_err(Failure::broken)?.ok_or_else(no_manifest)?;
+    manifest.tracked = !is_hands_off;
+
+    let namespace = if id.namespace.is_empty() { spec.namespace() } else { &id.namespace };
+    let exclusions = placement.exclusions.iter().filter(|exclusion| exclusion.selects(&id, namespace));
+    for pointer in exclusions.flat_map(|exclusion| &exclusion.pointers) {
+        if pointer.is_empty() {
+            manifest.tracked = false;
+        } else {
+            let invalid = |error| Failure::broken(format!("cannot ignore {pointer:?}: {error}"));
+            manifest.ignores.push(Pattern::from_json_pointer(pointer).map_err(invalid)?);
+        }
+    }
+    Ok(manifest)
+}
+
+fn why_never_applied(id: &ObjectId, object: &Value) -> Option<&'static str> {
+    let annotation = |key| object["metadata"]["annotations"][key].as_str();
+    if id.group == "kustomize.config.k8s.io" || annotation("config.kubernetes.io/local-config") == Some("true") {
+        Some("a tool's own configuration")
+    } else if annotation("helm.sh/hook").is_some() {
+        Some("a Helm hook or test")
+    } else if annotation("argocd.argoproj.io/hook").is_some() {
+        Some("an Argo CD hook")
+    } else {
+        None
+    }
+}
+
+fn is_hands_off(object: &Value) -> bool {
+    let is_marked = |(key, values): &(&str, &[&str])| values.iter().any(|value| is_marked(object, key, value));
+    HANDS_OFF.iter().any(is_marked) || !object["metadata"]["annotations"][SVELTOS_HANDS_OFF].is_null()
+}
+
+/// Flux takes its switches from an annotation or a label, in any case.
+pub fn is_marked(object: &Value, key: &str, value: &str) -> bool {
+    let marks = ["annotations", "labels"].map(|marks| object["metadata"][marks][key].as_str());
+    marks.into_iter().flatten().any(|mark| mark.eq_ignore_ascii_case(value))
+}
+
+/// For text whose lines are not those of any file.
+pub fn without_lines(documents: Vec<Document>) -> Vec<Document> {
+    documents.into_iter().map(|document| Document { lines: Lines::default(), ..document }).collect()
+}
+
+/// Calls `change` on every string at or below `value`.
+pub fn for_each_string(value: &mut Value, change: &mut impl FnMut(&mut Value)) {
+    match value {
+        Value::String(_) => change(value),
+        Value::Array(entries) => entries.iter_mut().for_each(|entry| for_each_string(entry, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| for_each_string(field, change)),
+        _ => {}
+    }
+}
+
+impl Placement {
+    fn set_namespace(&self, object: &mut Value) {
+        let is_missing = object["metadata"]["namespace"].as_str().is_none_or(str::is_empty);
+        let namespace = self.forced_namespace.as_ref().or(self.default_namespace.as_ref().filter(|_| is_missing));
+        if let (Some(namespace), Some(Value::Object(metadata))) = (namespace, object.get_mut("metadata")) {
+            metadata.insert("namespace".into(), namespace.as_str().into());
+        }
+    }
+}
+
+impl Exclusion {
+    fn selects(&self, id: &ObjectId, namespace: &str) -> bool {
+        let matches = |selector: &str, text: &str| selector.is_empty() || selector == text;
+        let matches_name = || Regex::new(&format!("^(?:{})$", self.name)).is_ok_and(|name| name.is_match(&id.name));
+        self.group.as_ref().is_none_or(|group| *group == id.group)
+            && matches(&self.kind, &id.kind)
+            && matches(&self.namespace, namespace)
+            && (matches(&self.name, &id.name) || matches_name())
+    }
+}

@@ -1,0 +1,232 @@
+//! A Fleet bundle: `fleet.yaml`, and the chart, kustomization or plain files that it deploys.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::chart_store::RemoteChart;
+use super::declare::{Exclusion, Placement};
+use super::folder::Folder;
+use super::helm::{self, Release};
+use super::kustomize::Build;
+use super::plan::{Uses, may_hold_manifests};
+use super::unit::{Failure, Input, Recipe};
+use crate::object::split_api_version;
+use crate::policy::SourceSpec;
+
+pub const FILE_NAMES: [&str; 2] = ["fleet.yaml", "fleet.yml"];
+
+struct Bundle<'a> {
+    folder: &'a Folder,
+    spec: &'a SourceSpec,
+    path: &'a Path,
+    /// The bundle's files that nothing ignores.
+    files: BTreeSet<&'a Path>,
+    /// The top level of `fleet.yaml`, then the chosen target customization.
+    layers: Vec<&'a Value>,
+}
+
+pub fn plan(
+    folder: &Folder,
+    spec: &SourceSpec,
+    file: &Path,
+    files: &[PathBuf],
+    uses: &mut Uses,
+) -> Result<Recipe, Failure> {
+    let settings = if file.exists() { folder.settings(file)? } else { Value::Null };
+    let path = file.parent().unwrap_or(file);
+    let customizations = entries(&settings["targetCustomizations"]);
+    let target = spec.fleet.target.as_deref();
+    let chosen = customizations.iter().find(|entry| target.is_some_and(|target| entry["name"] == target));
+    let is_hidden = |file: &Path| file.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+    let is_in_bundle = |file: &&Path| file.strip_prefix(path).is_ok_and(|within| !is_hidden(within));
+    let bundle = Bundle {
+        folder,
+        spec,
+        path,
+        files: files.iter().map(PathBuf::as_path).filter(is_in_bundle).collect(),
+        layers: std::iter::once(&settings).chain(chosen).collect(),
+    };
+
+    let mut remarks = Vec::new();
+    if target.is_none() && !customizations.is_empty() {
+        remarks.push(Failure::skipped("no target customization applies, since the source sets no fleet.target"));
+    }
+    let input = bundle.input(uses, &mut remarks);
+    if chosen.is_some_and(|chosen| chosen["doNotDeploy"] == true) {
+        return Err(Failure::skipped("its target customization sets doNotDeploy"));
+    }
+    Ok(Recipe { input: input?, placement: bundle.placement(), remarks })
+}
+
+impl<'a> Bundle<'a> {
+    /// The last layer's setting.
+    fn text(&self, pointer: &str) -> Option<&'a str> {
+        self.layers.iter().rev().find_map(|layer| layer.pointer(pointer)?.as_str().filter(|text| !text.is_empty()))
+    }
+
+    /// Every layer's entries.
+    fn list(&self, pointer: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.layers.iter().filter_map(move |layer| layer.pointer(pointer)).flat_map(entries)
+    }
+
+    fn placement(&self) -> Placement {
+        // A target's patch replaces the bundle's patch for the same objects.
+        let selector = |patch: &'a Value| ["apiVersion", "kind", "namespace", "name"].map(|key| patch[key].as_str());
+        let by_layer = self.layers.iter().flat_map(|layer| {
+            let mut patches: BTreeMap<_, Vec<_>> = BTreeMap::new();
+            for patch in entries(&layer["diff"]["comparePatches"]) {
+                patches.entry(selector(patch)).or_default().push(exclusion(patch));
+            }
+            patches
+        });
+        let mut exclusions: Vec<_> = BTreeMap::from_iter(by_layer).into_values().flatten().collect();
+        // Fleet annotates every CRD, so that Helm keeps it when the bundle goes.
+        exclusions.push(Exclusion {
+            kind: "CustomResourceDefinition".into(),
+            pointers: vec!["/metadata/annotations/helm.sh~1resource-policy".into()],
+            ..Exclusion::default()
+        });
+        Placement {
+            default_namespace: self.text("/defaultNamespace").map(Into::into),
+            forced_namespace: self.text("/namespace").map(Into::into),
+            exclusions,
+        }
+    }
+
+    fn input(&self, uses: &mut Uses, remarks: &mut Vec<Failure>) -> Result<Input, Failure> {
+        let kustomize_dir = self.text("/kustomize/dir");
+        let kustomization = self.folder.require(self.path, kustomize_dir.unwrap_or("."))?;
+        let is_kustomized = match kustomize_dir {
+            Some(_) => kustomization.join("kustomization.yaml").exists(),
+            None => self.files.contains(&*self.path.join("kustomization.yaml")),
+        };
+        let build = is_kustomized.then(|| Build::plan(self.folder, self.spec, &kustomization, uses).map(Box::new));
+        Ok(match (self.release(uses)?, build.transpose()?) {
+            (Some(release), build) => Input::Chart(release.into(), build),
+            (None, Some(build)) => Input::Kustomization(build),
+            (None, None) => Input::Files(self.plain_files(remarks)),
+        })
+    }
+
+    fn release(&self, uses: &mut Uses) -> Result<Option<Release>, Failure> {
+        let Some(mut release) = self.chart(uses)? else { return Ok(None) };
+        release.name = self.text("/helm/releaseName").or(self.text("/name")).map(Into::into);
+        release.namespace =
+            self.text("/namespace").or(self.text("/defaultNamespace")).unwrap_or(self.spec.namespace()).into();
+
+        let mut all_values = Vec::new();
+        for helm in self.layers.iter().map(|layer| &layer["helm"]) {
+            if helm["values"].is_object() {
+                release.add_values(helm["values"].clone());
+                all_values.push(helm["values"].clone());
+            }
+            // Unlike Helm and Argo CD, Fleet lets the files win over the inline values.
+            for written in entries(&helm["valuesFiles"]).iter().filter_map(Value::as_str) {
+                let file = self.folder.require(self.path, written)?;
+                all_values.push(self.folder.settings(&file)?);
+                release.add_values_file(file, uses);
+            }
+        }
+        match self.why_values_are_unknown(&Value::from(all_values).to_string()) {
+            Some(reason) => Err(Failure::not_covered(reason)),
+            None => Ok(Some(release)),
+        }
+    }
+
+    fn why_values_are_unknown(&self, values: &str) -> Option<&'static str> {
+        let helms = || self.layers.iter().map(|layer| &layer["helm"]);
+        let is_preprocessed = !helms().any(|helm| helm["disablePreProcess"] == true);
+        let has_template_values =
+            helms().any(|helm| helm["templateValues"].as_object().is_some_and(|values| !values.is_empty()));
+        if self.list("/helm/valuesFrom").next().is_some() {
+            Some("helm.valuesFrom takes values from the cluster")
+        } else if values.contains("\"global.fleet.clusterLabels.")
+            || is_preprocessed && (has_template_values || values.contains("${"))
+        {
+            Some("its Helm values are templates that Fleet fills in for each cluster")
+        } else {
+            None
+        }
+    }
+
+    fn chart(&self, uses: &mut Uses) -> Result<Option<Release>, Failure> {
+        let version = self.text("/helm/version").unwrap_or_default();
+        let remote = |repo, name| Ok(Some(Release::remote(RemoteChart::new(repo, name, version)?)));
+        let path = match (self.text("/helm/repo"), self.text("/helm/chart")) {
+            (Some(repo), chart) => return remote(repo, chart.unwrap_or_default()),
+            (None, Some(chart)) if chart.starts_with("oci://") => return remote(chart, ""),
+            (None, Some(chart)) if chart.contains(':') || chart.starts_with("github.com/") => {
+                return Err(Failure::not_covered(
+                    "helm.chart is a download address, not a folder or a chart repository",
+                ));
+            }
+            (None, Some(chart)) => self.folder.require(self.path, chart)?,
+            (None, None) if self.path.join(helm::FILE_NAME).exists() => self.path.into(),
+            (None, None) => return Ok(None),
+        };
+        let mut release = Release::local(self.folder, &path, uses)?;
+        release.retain_files(|file| !file.starts_with(self.path) || self.files.contains(file));
+        Ok(Some(release))
+    }
+
+    /// The bundle's own manifests, with the files of `yaml.overlays` in their place.
+    fn plain_files(&self, remarks: &mut Vec<Failure>) -> Vec<PathBuf> {
+        let is_named = |file: &Path, names: &[&str]| names.iter().any(|name| file.ends_with(name));
+        let nested = self.files.iter().filter(|file| is_named(file, &FILE_NAMES) || is_named(file, &[helm::FILE_NAME]));
+        let nested: BTreeSet<_> = nested.filter_map(|file| file.parent()).filter(|path| *path != self.path).collect();
+        let own = self.files.iter().copied().filter(|file| {
+            may_hold_manifests(file)
+                && !is_named(file, &FILE_NAMES)
+                && !file.ancestors().any(|path| nested.contains(path))
+        });
+        let below =
+            |top: PathBuf| own.clone().filter_map(move |file| Some((file.strip_prefix(&top).ok()?.to_owned(), file)));
+
+        let mut files: BTreeMap<_, _> =
+            below(self.path.into()).filter(|(place, _)| !place.starts_with("overlays")).collect();
+        for overlay in self.list("/yaml/overlays").filter_map(Value::as_str) {
+            for (place, file) in below(self.path.join("overlays").join(overlay)) {
+                let patched = place.to_string_lossy().replacen("_patch.", ".", 1);
+                if place == Path::new(&patched) {
+                    files.insert(place, file);
+                } else if let Some(patched) = files.remove(Path::new(&patched)) {
+                    let reason = format!("overlay {overlay:?} patches it");
+                    remarks.push(Failure::not_covered(reason).in_file(self.folder.name(patched)));
+                }
+            }
+        }
+        let is_template = |place: &PathBuf, file: &mut &Path| {
+            place.starts_with("templates")
+                && self.folder.read(file).is_ok_and(|text| text.windows(2).any(|pair| pair == b"{{"))
+        };
+        for (_, template) in files.extract_if(.., is_template) {
+            remarks.push(
+                Failure::not_covered("it is a Helm template outside a chart").in_file(self.folder.name(template)),
+            );
+        }
+        files.into_values().map(Path::to_owned).collect()
+    }
+}
+
+fn exclusion(patch: &Value) -> Exclusion {
+    let text = |key| patch[key].as_str().unwrap_or_default().to_owned();
+    let operations = entries(&patch["operations"]).iter().filter_map(|operation| match operation["op"].as_str()? {
+        "ignore" => Some(""),
+        "test" => None,
+        _ => operation["path"].as_str(),
+    });
+    let pointers = entries(&patch["jsonPointers"]).iter().filter_map(Value::as_str).chain(operations);
+    Exclusion {
+        group: patch["apiVersion"].as_str().map(|api_version| split_api_version(api_version).0.into()),
+        kind: text("kind"),
+        namespace: text("namespace"),
+        name: text("name"),
+        pointers: pointers.map(Into::into).collect(),
+    }
+}
+
+pub fn entries(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,163 @@
+//! The folder that a source renders, and how far its files may reach.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::Value;
+use walkdir::{DirEntry, WalkDir};
+
+use super::unit::Failure;
+use crate::object::{Document, MAX_FILE_BYTES, read_documents};
+
+/// Links to folders can multiply a small tree without end.
+const MAX_ENTRIES: usize = 500_000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum FolderError {
+    #[error("cannot read {0}: {1}")]
+    Unreadable(PathBuf, io::Error),
+    #[error("{0} holds more than {MAX_ENTRIES} files")]
+    TooManyFiles(String),
+    #[error(transparent)]
+    Glob(#[from] globset::Error),
+}
+
+pub struct Folder {
+    /// Absolute, and free of links.
+    pub root: PathBuf,
+    /// The root, or one file in it if the source names a file.
+    start: PathBuf,
+    /// The checkout, which nothing may leave. A local folder is trusted, and has none.
+    boundary: Option<PathBuf>,
+    /// What messages call the root.
+    shown_as: PathBuf,
+}
+
+impl Folder {
+    pub fn local(path: &Path) -> Result<Self, FolderError> {
+        let unreadable = |error| FolderError::Unreadable(path.into(), error);
+        let start = path.canonicalize().map_err(unreadable)?;
+        let named = path.components().filter(|part| *part != Component::CurDir);
+        let shown_as = if path.is_absolute() { PathBuf::new() } else { named.collect() };
+        Ok(Self::new(start, None, shown_as))
+    }
+
+    /// `None` if the checkout has no such path.
+    pub fn fetched(checkout: &Path, path: &Path) -> Option<Self> {
+        let start = checkout.join(path).canonicalize().ok()?;
+        let shown_as = start.strip_prefix(checkout).ok()?.into();
+        Some(Self::new(start, Some(checkout.into()), shown_as))
+    }
+
+    fn new(start: PathBuf, boundary: Option<PathBuf>, mut shown_as: PathBuf) -> Self {
+        let mut root = start.clone();
+        if !start.is_dir() {
+            root.pop();
+            shown_as.pop();
+        }
+        Self { root, start, boundary, shown_as }
+    }
+
+    /// The checkout's top, or a local folder's root.
+    pub fn top(&self) -> &Path {
+        self.boundary.as_ref().unwrap_or(&self.root)
+    }
+
+    pub fn is_fetched(&self) -> bool {
+        self.boundary.is_some()
+    }
+
+    pub fn files(&self) -> Result<Vec<PathBuf>, FolderError> {
+        self.files_under(&self.start)
+    }
+
+    /// Every file at or below `path`, in order, through links too.
+    pub fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>, FolderError> {
+        // A mounted ConfigMap holds its files again in folders named `..data` and `..2024_01_01`.
+        let is_wanted = |entry: &DirEntry| {
+            let name = entry.file_name().as_encoded_bytes();
+            entry.depth() == 0 || !(name == b".git" || name.starts_with(b".."))
+        };
+        let mut files = Vec::new();
+        let entries = WalkDir::new(path).follow_links(true).into_iter().filter_entry(is_wanted);
+        for (count, entry) in entries.enumerate() {
+            match entry {
+                _ if count > MAX_ENTRIES => return Err(FolderError::TooManyFiles(self.name(path))),
+                Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
+                Ok(_) => {}
+                Err(error) if error.loop_ancestor().is_some() => {}
+                Err(error) => match error.path() {
+                    Some(dangling) if !dangling.exists() && error.depth() > 0 => files.push(dangling.into()),
+                    place => {
+                        return Err(FolderError::Unreadable(self.name(place.unwrap_or(path)).into(), error.into()));
+                    }
+                },
+            }
+        }
+        files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        Ok(files)
+    }
+
+    /// `path` as messages give it: from the repository's top, or as the user wrote the folder.
+    pub fn name(&self, path: &Path) -> String {
+        let mut name = self.shown_as.clone();
+        for ancestor in self.root.ancestors() {
+            if let Ok(rest) = path.strip_prefix(ancestor) {
+                name.extend(rest);
+                break;
+            }
+            if name.ends_with("..") || !name.pop() {
+                name.push("..");
+            }
+        }
+        if name.as_os_str().is_empty() { ".".into() } else { name.display().to_string() }
+    }
+
+    /// Where `written` leads from `base`, or `None` if nothing is there.
+    pub fn resolve(&self, base: &Path, written: impl AsRef<Path>) -> Result<Option<PathBuf>, Failure> {
+        let written = written.as_ref();
+        // Go drops `..` before it follows links, and the kernel after. Neither way may lead out.
+        let joined = base.join(written);
+        let [cleaned, followed] = [clean(&joined), joined].map(|path| path.canonicalize().ok());
+        let is_outside = |path: &PathBuf| self.boundary.as_ref().is_some_and(|top| !path.starts_with(top));
+        if cleaned.iter().chain(&followed).any(is_outside) {
+            return Err(Failure::broken(format!("{written:?} is outside the repository")));
+        }
+        Ok(cleaned.or(followed))
+    }
+
+    pub fn require(&self, base: &Path, written: impl AsRef<Path>) -> Result<PathBuf, Failure> {
+        let written = written.as_ref();
+        self.resolve(base, written)?.ok_or_else(|| Failure::broken(format!("{written:?} does not exist")))
+    }
+
+    pub fn read(&self, path: &Path) -> Result<Vec<u8>, Failure> {
+        let mut bytes = Vec::new();
+        // One byte past the limit is enough for the reader to refuse the file.
+        let read = |file: File| file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes);
+        File::open(path).and_then(read).map_err(|error| Failure::from(error).in_file(self.name(path)))?;
+        Ok(bytes)
+    }
+
+    pub fn documents(&self, path: &Path) -> Result<Vec<Document>, Failure> {
+        read_documents(&self.read(path)?).map_err(|error| Failure::from(error).in_file(self.name(path)))
+    }
+
+    /// A tool's own file, such as `Chart.yaml`. An empty one is an empty map.
+    pub fn settings(&self, path: &Path) -> Result<Value, Failure> {
+        let first = self.documents(path)?.into_iter().next();
+        Ok(first.map_or_else(|| Value::Object(Default::default()), |document| document.value))
+    }
+}
+
+fn clean(path: &Path) -> PathBuf {
+    let mut cleaned = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(cleaned.pop()),
+            part => cleaned.push(part),
+        }
+    }
+    cleaned
+}

@@ -1,0 +1,260 @@
+//! Running the real `helm template`, on a copy of the chart.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::chart_store::{ChartStore, RemoteChart, helm_in};
+use super::folder::Folder;
+use super::kustomize::{Build, read_output};
+use super::plan::Uses;
+use super::unit::{Context, Failure};
+use super::{complaint, unstable};
+use crate::object::Document;
+use crate::policy::{HelmSpec, SourceSpec};
+use crate::source::scratch_folder;
+
+pub const FILE_NAME: &str = "Chart.yaml";
+const MAX_DEPENDENCIES: usize = 200;
+/// Stand-ins for a release name that is not known. Whatever depends on it differs between them.
+const UNKNOWN_NAMES: [&str; 2] = ["unknown-release", "some-other-name"];
+
+#[derive(Hash, Default)]
+pub struct Release {
+    /// `None` if only the applier knows it.
+    pub name: Option<String>,
+    pub namespace: String,
+    /// Later ones win.
+    values: Vec<Values>,
+    kube_version: Option<String>,
+    api_versions: Vec<String>,
+    /// What makes up the chart, by its place in the copy.
+    parts: BTreeMap<PathBuf, Part>,
+    /// Every file that rendering reads.
+    pub files: Vec<PathBuf>,
+}
+
+#[derive(Hash)]
+enum Values {
+    File(PathBuf),
+    Inline(Value),
+}
+
+#[derive(Hash)]
+enum Part {
+    File(PathBuf),
+    Remote(RemoteChart),
+}
+
+/// A template's file, if it is in the source, and what it gives.
+pub type Output = Vec<(Option<String>, Vec<Document>)>;
+
+impl Release {
+    /// The release that a source's own settings describe. `base` is where its paths start.
+    pub fn of_source(
+        folder: &Folder,
+        spec: &SourceSpec,
+        helm: &HelmSpec,
+        base: &Path,
+        uses: &mut Uses,
+    ) -> Result<Self, Failure> {
+        let chart = helm.chart.as_deref().unwrap_or(".");
+        let mut release = match &helm.repo {
+            Some(repo) => {
+                let version = helm.version.as_deref().unwrap_or_default();
+                let remote = RemoteChart::new(repo, chart, version)?.with_credentials(&helm.credentials);
+                Self { name: chart.rsplit('/').next().map(Into::into), ..Self::remote(remote) }
+            }
+            None => Self::local(folder, &folder.require(base, chart)?, uses)?,
+        };
+        release.name = helm.release_name.clone().or(release.name);
+        release.namespace = spec.namespace().into();
+        release.kube_version.clone_from(&helm.kube_version);
+        release.api_versions.clone_from(&helm.api_versions);
+        for file in &helm.values_files {
+            release.add_values_file(folder.require(base, file)?, uses);
+        }
+        release.add_values(helm.values.clone().into());
+        Ok(release)
+    }
+
+    pub fn remote(chart: RemoteChart) -> Self {
+        Self { parts: [(PathBuf::new(), Part::Remote(chart))].into(), ..Self::default() }
+    }
+
+    /// The release is named after the chart.
+    pub fn local(folder: &Folder, path: &Path, uses: &mut Uses) -> Result<Self, Failure> {
+        let metadata = folder.settings(&path.join(FILE_NAME))?;
+        let name = metadata["name"].as_str().map(Into::into);
+        let mut release = Self { name, ..Self::default() };
+        let mut pending = vec![(path.to_owned(), PathBuf::new())];
+        for _ in 0..MAX_DEPENDENCIES {
+            let Some((path, place)) = pending.pop() else { break };
+            uses.insert(path.clone());
+            for file in folder.files_under(&path)?.into_iter().filter(|file| file.exists()) {
+                let within = file.strip_prefix(&path).unwrap_or(&file);
+                release.parts.insert(place.join(within), Part::File(file.clone()));
+                release.files.push(file);
+            }
+            release.add_dependencies(folder, &path, &place, &mut pending)?;
+        }
+        if !pending.is_empty() {
+            return Err(Failure::broken(format!("its dependencies form a cycle, or are more than {MAX_DEPENDENCIES}")));
+        }
+        if metadata["type"] == "library" {
+            return Err(Failure::skipped("it is a library chart"));
+        }
+        Ok(release)
+    }
+
+    /// Stands in for `helm dependency build`, which would read any `file://` path and write into the source.
+    fn add_dependencies(
+        &mut self,
+        folder: &Folder,
+        path: &Path,
+        place: &Path,
+        pending: &mut Vec<(PathBuf, PathBuf)>,
+    ) -> Result<(), Failure> {
+        let locked = dependencies(folder, path, ["Chart.lock", "requirements.lock"])?;
+        for (index, dependency) in dependencies(folder, path, [FILE_NAME, "requirements.yaml"])?.iter().enumerate() {
+            let text = |key| dependency[key].as_str().unwrap_or_default();
+            let (name, repository) = (text("name"), text("repository"));
+            if repository.is_empty() || is_vendored(path, name) {
+                continue;
+            }
+            let place = place.join(format!("charts/dependency-{index}"));
+            if let Some(written) = repository.strip_prefix("file://") {
+                pending.push((folder.require(path, written)?, place));
+            } else {
+                let lock = locked.get(index).filter(|lock| lock["name"] == name);
+                let version = lock.and_then(|lock| lock["version"].as_str()).unwrap_or(text("version"));
+                self.parts.insert(place, Part::Remote(RemoteChart::new(repository, name, version)?));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_values(&mut self, values: Value) {
+        self.values.push(Values::Inline(values));
+    }
+
+    pub fn add_values_file(&mut self, file: PathBuf, uses: &mut Uses) {
+        uses.insert(file.clone());
+        self.files.push(file.clone());
+        self.values.push(Values::File(file));
+    }
+
+    pub fn retain_files(&mut self, keep: impl Fn(&Path) -> bool) {
+        self.parts.retain(|_, part| !matches!(part, Part::File(file) if !keep(file)));
+    }
+
+    /// Renders twice, as an install and as a later upgrade. What differs is not known.
+    pub fn render(
+        &self,
+        context: Context,
+        charts: &ChartStore,
+        then: Option<&Build>,
+        remarks: &mut Vec<Failure>,
+    ) -> Result<Output, Failure> {
+        let scratch = scratch_folder()?;
+        let scratch = scratch.path();
+        self.assemble(context, charts, scratch)?;
+        let render = |name: &str, is_upgrade| {
+            let output = self.template(context, scratch, self.name.as_deref().unwrap_or(name), is_upgrade)?;
+            match then {
+                Some(build) => Ok(vec![(None, build.run_on(context, &output)?)]),
+                None => self.split_by_template(context.folder, &output),
+            }
+        };
+        let [first_name, second_name] = UNKNOWN_NAMES;
+        let mut install = render(first_name, false)?;
+        unstable::move_on_in_time(&scratch.join("chart"))?;
+        // Some charts refuse to upgrade without the passwords that they would look up in the cluster.
+        let upgrade = render(second_name, true).or_else(|_| render(second_name, false))?;
+        let hint = if self.name.is_none() { ": set helm.releaseName" } else { "" };
+        for object in unstable::forget_differences(&mut install, &upgrade) {
+            remarks
+                .push(Failure::not_covered(format!("a {object} has no fixed name, or is not in every release{hint}")));
+        }
+        Ok(install)
+    }
+
+    fn assemble(&self, context: Context, charts: &ChartStore, scratch: &Path) -> Result<(), Failure> {
+        for (place, part) in &self.parts {
+            let place = scratch.join("chart").join(place);
+            match part {
+                Part::File(file) => copy(file, &place)?,
+                Part::Remote(chart) => charts.copy(context, chart, &place)?,
+            }
+        }
+        for (index, values) in self.values.iter().enumerate() {
+            let place = scratch.join(values_file(index));
+            match values {
+                Values::File(file) => copy(file, &place)?,
+                Values::Inline(values) => fs::write(place, values.to_string())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn template(&self, context: Context, scratch: &Path, name: &str, is_upgrade: bool) -> Result<Vec<u8>, Failure> {
+        let mut helm = helm_in(scratch);
+        // A values schema can refer to any file or URL, and changes no output.
+        helm.args(["template", "--include-crds", "--skip-schema-validation"])
+            .arg(format!("--namespace={}", self.namespace))
+            .args(is_upgrade.then_some("--is-upgrade"))
+            .args(self.kube_version.iter().map(|version| format!("--kube-version={version}")))
+            .args(self.api_versions.iter().map(|version| format!("--api-versions={version}")))
+            .args((0..self.values.len()).map(|index| format!("--values={}", values_file(index))))
+            .args(["--", name, "./chart"]);
+        context.runner.output(&mut helm).map_err(|error| complaint::failure(error, &[scratch]))
+    }
+
+    fn split_by_template(&self, folder: &Folder, output: &[u8]) -> Result<Output, Failure> {
+        let output = format!("\n{}", String::from_utf8_lossy(output));
+        let sections = output.split("\n---\n# Source: ").filter(|section| !section.trim().is_empty());
+        let read = |section: &str| {
+            let (template, text) = section.split_once('\n').unwrap_or((section, ""));
+            let within = template.split_once('/').map_or(template, |(_chart, within)| within);
+            let file = match self.parts.get(Path::new(within)) {
+                Some(Part::File(file)) => Some(folder.name(file)),
+                _ => None,
+            };
+            Ok((file, read_output(format!("{text}\n").as_bytes())?))
+        };
+        sections.map(read).collect()
+    }
+}
+
+fn values_file(index: usize) -> String {
+    format!("values-{index}.yaml")
+}
+
+/// From the first of the files that lists any.
+fn dependencies(folder: &Folder, path: &Path, files: [&str; 2]) -> Result<Vec<Value>, Failure> {
+    for file in files.iter().map(|name| path.join(name)).filter(|file| file.exists()) {
+        if let Some(listed) = folder.settings(&file)?["dependencies"].as_array() {
+            return Ok(listed.clone());
+        }
+    }
+    Ok(Vec::new())
+}
+
+/// Whether `charts/` has the dependency, as a folder or as `NAME-VERSION.tgz`.
+fn is_vendored(path: &Path, name: &str) -> bool {
+    let is_archive_of = |file: &str| {
+        let version = file.strip_suffix(".tgz").and_then(|stem| stem.strip_prefix(name)?.strip_prefix('-'));
+        version.is_some_and(|version| version.trim_start_matches('v').starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let mut entries = fs::read_dir(path.join("charts")).into_iter().flatten().flatten();
+    entries.any(|entry| entry.file_name() == name || is_archive_of(&entry.file_name().to_string_lossy()))
+}
+
+/// Makes the folders above `to`. The copy is writable, whatever the original's mode.
+pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    to.parent().map_or(Ok(()), fs::create_dir_all)?;
+    io::copy(&mut fs::File::open(from)?, &mut fs::File::create(to)?).map(drop)
+}
