@@ -1,3 +1,4 @@
 //! Tests against a real control plane and the real tools. Run them with `scripts/test`.
 
 pub mod lab;
+mod table;

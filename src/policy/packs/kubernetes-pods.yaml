@@ -79,6 +79,8 @@ types:
     defaults: [{set: {apiVersion: v1}, implied: true}]
   core.v1.ResourceFieldSelector:
     defaults: [{set: {divisor: "0"}, implied: true}]
+  core.v1.FileKeySelector:
+    defaults: [{set: {optional: false}}]
   core.v1.Toleration:
     defaults: [{set: {operator: Equal}, implied: true}]
     text: [value]
