@@ -1,0 +1,89 @@
+//! Everyday commands: triggers pass in silence, suspending warns, and anything beside them is drift.
+
+use serde_json::{Value, json};
+
+use super::{WEB, declare_custom, merge};
+use crate::lab::{ALICE, Lab};
+
+fn annotation(name: &str, value: &str) -> Value {
+    json!({"metadata": {"annotations": {name: value}}})
+}
+
+#[test]
+fn triggers_pass_and_suspending_warns() {
+    let lab = Lab::with_cluster();
+    declare_custom(&lab, "argoproj.io/v1alpha1", "Application", json!({"project": "a"}));
+    declare_custom(&lab, "argoproj.io/v1alpha1", "Rollout", json!({"replicas": 1}));
+    declare_custom(&lab, "external-secrets.io/v1", "ExternalSecret", json!({"refreshInterval": "1h"}));
+    declare_custom(&lab, "fleet.cattle.io/v1alpha1", "GitRepo", json!({"branch": "main"}));
+    declare_custom(&lab, "helm.toolkit.fluxcd.io/v2", "HelmRelease", json!({"interval": "1h"}));
+    declare_custom(&lab, "keda.sh/v1alpha1", "ScaledObject", json!({"maxReplicaCount": 5}));
+    declare_custom(&lab, "velero.io/v1", "Schedule", json!({"schedule": "@daily"}));
+    let _gate = lab.serve().enforce().start_registered();
+
+    for (object, trigger) in [
+        ("application/a", json!({"operation": {"sync": {"revision": "main"}}})),
+        ("application/a", annotation("argocd.argoproj.io/refresh", "hard")),
+        ("rollout/a", json!({"spec": {"restartAt": "2025-01-01T00:00:00Z"}})),
+        ("externalsecret/a", annotation("force-sync", "1")),
+        ("gitrepo/a", json!({"spec": {"forceSyncGeneration": 2}})),
+        ("helmrelease/a", annotation("reconcile.fluxcd.io/requestedAt", "now")),
+        ("helmrelease/a", annotation("reconcile.fluxcd.io/forceAt", "now")),
+    ] {
+        merge(&lab, object, trigger).assert_allowed();
+        merge(&lab, object, json!({"spec": {"other": 1}})).assert_denied(&["spec.other"]);
+    }
+
+    for (object, field) in
+        [("helmrelease/a", "suspend"), ("rollout/a", "paused"), ("gitrepo/a", "paused"), ("schedule/a", "paused")]
+    {
+        merge(&lab, object, json!({"spec": {field: true}})).assert_warned(&[field]);
+        merge(&lab, object, json!({"spec": {field: false}})).assert_allowed();
+    }
+    for (object, name) in [
+        ("scaledobject/a", "autoscaling.keda.sh/paused"),
+        ("scaledobject/a", "autoscaling.keda.sh/paused-replicas"),
+        ("application/a", "argocd.argoproj.io/skip-reconcile"),
+        ("rollout/a", "kustomize.toolkit.fluxcd.io/reconcile"),
+    ] {
+        merge(&lab, object, annotation(name, "1")).assert_warned(&[name]);
+    }
+    merge(&lab, "rollout/a", annotation("reconcile.fluxcd.io/requestedAt", "now")).assert_denied(&["requestedAt"]);
+}
+
+#[test]
+fn kubectl_and_the_stamps_of_appliers_pass_but_other_labels_do_not() {
+    let lab = Lab::with_cluster();
+    lab.declare("web.yaml", WEB);
+    lab.declare("shop.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}");
+    let _gate = lab.serve().enforce().start_registered();
+
+    lab.apply(ALICE, WEB).assert_allowed();
+    lab.kubectl(ALICE, &["rollout", "restart", "deployment/web"]).assert_allowed();
+    lab.kubectl(ALICE, &["rollout", "pause", "deployment/web"]).assert_warned(&["spec.paused"]);
+    lab.kubectl(ALICE, &["rollout", "resume", "deployment/web"]).assert_allowed();
+
+    for (verb, stamp) in [
+        ("annotate", "argocd.argoproj.io/tracking-id"),
+        ("annotate", "config.k8s.io/owning-inventory"),
+        ("annotate", "meta.helm.sh/release-name"),
+        ("annotate", "objectset.rio.cattle.io/id"),
+        ("annotate", "projectsveltos.io/hash"),
+        ("label", "app.kubernetes.io/instance"),
+        ("label", "app.kubernetes.io/managed-by"),
+        ("label", "kustomize.toolkit.fluxcd.io/name"),
+        ("label", "velero.io/restore-name"),
+    ] {
+        lab.kubectl(ALICE, &[verb, "namespace/shop", &format!("{stamp}=a")]).assert_allowed();
+    }
+    lab.driftgate(&["scan", "--path=repo"]).assert_success();
+
+    for (verb, drift) in [
+        ("label", "pod-security.kubernetes.io/enforce=privileged"),
+        ("label", "app.kubernetes.io/name=a"),
+        ("annotate", "argocd.argoproj.io/sync-options=Prune=false"),
+        ("annotate", "kustomize.toolkit.fluxcd.io/prune=disabled"),
+    ] {
+        lab.kubectl(ALICE, &[verb, "namespace/shop", drift]).assert_denied(&["added"]);
+    }
+}
