@@ -10,6 +10,10 @@ pub struct GoDuration {
 }
 
 impl GoDuration {
+    pub fn is_zero(self) -> bool {
+        self.nanoseconds == 0
+    }
+
     pub fn parse(text: &str) -> Option<Self> {
         let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
         if rest == "0" {

@@ -1,1 +1,21 @@
 //! What a field is, and an object in the form in which it is compared.
+
+mod catalog;
+mod classes;
+mod computed;
+mod crd;
+mod facts;
+mod fields;
+mod form;
+mod kind;
+mod openapi;
+mod reader;
+mod types;
+
+pub use catalog::Catalog;
+pub use classes::Classes;
+pub use facts::{Defaults, Embedding, Fact, Identity, ListShape, Repeats, TypeFacts};
+pub use form::{Form, List, Meaning, Origin};
+pub use kind::{Kind, Resource, Version};
+pub use openapi::OpenApiDocument;
+pub use reader::Reader;

@@ -1,0 +1,137 @@
+//! The defaults that Kubernetes computes from other fields. All others are data in the rule packs.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+use super::fields::{Fields, implied};
+use super::{Form, Identity, List, ListShape, Meaning};
+use crate::field::Tree;
+
+pub(super) fn complete<'a>(type_name: &str, fields: &mut Fields<'a>, source: Option<&'a Value>) {
+    match type_name {
+        "core.v1.Container" | "core.v1.EphemeralContainer" => pull_policy(fields, "image", "imagePullPolicy"),
+        "core.v1.ImageVolumeSource" => pull_policy(fields, "reference", "pullPolicy"),
+        "core.v1.ServicePort" => fields.default_from("targetPort", "port"),
+        "core.v1.PodSpec" => service_account(fields),
+        "core.v1.Pod" => fields.edit("spec", pod),
+        "core.v1.LimitRangeItem" => limit_range(fields),
+        "core.v1.ReplicationController" => replication_controller(fields),
+        "core.v1.Secret" => string_data(fields),
+        "core.v1.Namespace" => namespace_label(fields, source),
+        "batch.v1.Job" => job(fields),
+        "networking.v1.NetworkPolicySpec" => policy_types(fields),
+        "apiextensions.v1.CustomResourceDefinitionNames" => crd_names(fields),
+        _ => {}
+    }
+}
+
+fn pull_policy<'a>(fields: &mut Fields<'a>, image: &str, policy: &'a str) {
+    let Some(image) = fields.get(image) else { return fields.default(policy, text("IfNotPresent")) };
+    if image.is_unknown() {
+        return fields.default(policy, Meaning::Unknown.into());
+    }
+    let image = image.scalar().unwrap_or_default();
+    let (name, digest) = image.split_once('@').unwrap_or((&image, ""));
+    let (repository, tag) = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, ""));
+    let is_latest = tag == "latest" || (tag.is_empty() && digest.is_empty());
+    // The server finds no tag in a reference that it cannot parse, such as a placeholder.
+    let path = repository.split_once('/').map_or(repository, |(_, path)| path);
+    let parses = path.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && path.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c))
+        && repository.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:[]".contains(c));
+    fields.default(policy, text(if is_latest && parses { "Always" } else { "IfNotPresent" }));
+}
+
+/// `serviceAccount` is an old name for `serviceAccountName`, and the server keeps them equal.
+fn service_account(fields: &mut Fields<'_>) {
+    if let Some(old) = fields.remove("serviceAccount").filter(|_| fields.get("serviceAccountName").is_none()) {
+        fields.set("serviceAccountName", old);
+    }
+}
+
+/// Only a Pod gets these, not a pod template.
+fn pod(spec: &mut Fields<'_>) {
+    let host_network = spec.get("hostNetwork").is_some();
+    for list in ["containers", "initContainers"] {
+        spec.edit_entries(list, |container| {
+            container.edit("resources", |resources| resources.default_keys_from("requests", "limits"));
+            if host_network {
+                container.edit_entries("ports", |port| port.default_from("hostPort", "containerPort"));
+            }
+        });
+    }
+}
+
+fn limit_range(fields: &mut Fields<'_>) {
+    if fields.get("type").and_then(Tree::scalar).as_deref() == Some("Container") {
+        fields.default_keys_from("default", "max");
+        fields.default_keys_from("defaultRequest", "default");
+        fields.default_keys_from("defaultRequest", "min");
+    }
+}
+
+fn replication_controller(fields: &mut Fields<'_>) {
+    if let Some(labels) = inherit_template_labels(fields) {
+        fields.edit("spec", |spec| spec.default("selector", labels));
+    }
+}
+
+fn job(fields: &mut Fields<'_>) {
+    inherit_template_labels(fields);
+    fields.edit("spec", |spec| {
+        if spec.get("parallelism").is_none() {
+            spec.default("completions", Meaning::Integer(1).into());
+        }
+        spec.default("parallelism", Meaning::Integer(1).into());
+        let retries = if spec.get("backoffLimitPerIndex").is_some() { i32::MAX } else { 6 };
+        spec.default("backoffLimit", Meaning::Integer(retries.into()).into());
+    });
+}
+
+/// An object with no labels takes its pod template's, which are returned.
+fn inherit_template_labels<'a>(fields: &mut Fields<'a>) -> Option<Form<'a>> {
+    let labels = fields.get("spec")?.field("template")?.field("metadata")?.field("labels")?.clone();
+    fields.edit("metadata", |metadata| metadata.default("labels", labels.clone()));
+    Some(labels)
+}
+
+fn string_data(fields: &mut Fields<'_>) {
+    let Some(written) = fields.remove("stringData") else { return };
+    let encoded = written.fields().iter().map(|(key, value)| match value.scalar() {
+        Some(plain) if !value.is_unknown() => (*key, text(BASE64_STANDARD.encode(plain.as_bytes()))),
+        _ => (*key, value.clone()),
+    });
+    let data = fields.remove("data");
+    let kept = data.iter().flat_map(Form::fields).filter(|(key, _)| written.field(key).is_none()).cloned();
+    let merged = if written.is_unknown() { Meaning::Unknown } else { Fields::new(kept.chain(encoded).collect()).into() };
+    fields.set("data", merged.into());
+}
+
+fn namespace_label<'a>(fields: &mut Fields<'a>, source: Option<&'a Value>) {
+    let Some(name) = source.and_then(|namespace| namespace["metadata"]["name"].as_str()) else { return };
+    fields.edit("metadata", |metadata| {
+        if metadata.get("labels").is_none() {
+            metadata.set("labels", Meaning::Map(Vec::new()).into());
+        }
+        metadata.edit("labels", |labels| labels.set("kubernetes.io/metadata.name", implied(text(name))));
+    });
+}
+
+fn policy_types(fields: &mut Fields<'_>) {
+    static SET: ListShape = ListShape::identified_by(Identity::Value);
+    let mut entries = vec![text("Ingress")];
+    entries.extend(fields.get("egress").map(|_| Form { index: 1, ..text("Egress") }));
+    fields.default("policyTypes", Meaning::List(List { shape: &SET, entries }).into());
+}
+
+fn crd_names(fields: &mut Fields<'_>) {
+    let Some(kind) = fields.get("kind").and_then(Tree::scalar).map(String::from) else { return };
+    fields.default("singular", text(kind.to_lowercase()));
+    fields.default("listKind", text(format!("{kind}List")));
+}
+
+fn text<'a>(text: impl Into<std::borrow::Cow<'a, str>>) -> Form<'a> {
+    Meaning::Text(text.into()).into()
+}
+

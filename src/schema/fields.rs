@@ -1,0 +1,101 @@
+//! A map's fields while its defaults are filled in.
+
+use super::{Form, Meaning, Origin};
+
+/// Marks a value, and all in it, as not written.
+pub(super) fn implied(mut form: Form<'_>) -> Form<'_> {
+    fn mark(form: &mut Form<'_>) {
+        form.origin = Origin::Implied;
+        match &mut form.meaning {
+            Meaning::Map(fields) => fields.iter_mut().for_each(|(_, field)| mark(field)),
+            Meaning::List(list) => list.entries.iter_mut().for_each(mark),
+            _ => {}
+        }
+    }
+    mark(&mut form);
+    form
+}
+
+/// The fields of a map that is being completed, sorted by name.
+pub(super) struct Fields<'a>(Vec<(&'a str, Form<'a>)>);
+
+impl<'a> From<Fields<'a>> for Meaning<'a> {
+    fn from(fields: Fields<'a>) -> Self {
+        Self::Map(fields.0)
+    }
+}
+
+impl<'a> Fields<'a> {
+    pub fn new(mut fields: Vec<(&'a str, Form<'a>)>) -> Self {
+        fields.sort_unstable_by_key(|(name, _)| *name);
+        Self(fields)
+    }
+
+    fn position(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|(known, _)| (*known).cmp(name))
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Form<'a>> {
+        self.position(name).ok().map(|position| &self.0[position].1)
+    }
+
+    pub fn get_mut(&mut self, name: &str) -> Option<&mut Form<'a>> {
+        self.position(name).ok().map(|position| &mut self.0[position].1)
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<Form<'a>> {
+        self.position(name).ok().map(|position| self.0.remove(position).1)
+    }
+
+    pub fn set(&mut self, name: &'a str, value: Form<'a>) {
+        match self.position(name) {
+            Ok(position) => self.0[position].1 = value,
+            Err(position) => self.0.insert(position, (name, value)),
+        }
+    }
+
+    /// Fills in an absent field, or notes whether the written one holds the default.
+    pub fn default(&mut self, name: &'a str, default: Form<'a>) {
+        match self.get_mut(name) {
+            None => self.set(name, implied(default)),
+            Some(written) if written.origin != Origin::Written => {}
+            Some(written) if written.same(&default) => written.origin = Origin::SpellsOutDefault,
+            Some(written) => written.origin = Origin::OverridesDefault,
+        }
+    }
+
+    pub fn default_from(&mut self, name: &'a str, other: &str) {
+        if let Some(value) = self.get(other).cloned() {
+            self.default(name, value);
+        }
+    }
+
+    /// Each key of the map `other` is a default in the map `name`.
+    pub fn default_keys_from(&mut self, name: &'a str, other: &str) {
+        let Some(defaults) = self.get(other).cloned() else { return };
+        if self.get(name).is_none() {
+            return self.default(name, defaults);
+        }
+        self.edit(name, |map| defaults.fields().iter().for_each(|(key, value)| map.default(key, value.clone())));
+    }
+
+    pub fn edit(&mut self, name: &str, change: impl FnOnce(&mut Self)) {
+        if let Some(form) = self.get_mut(name) {
+            Self::edit_form(form, change);
+        }
+    }
+
+    pub fn edit_entries(&mut self, name: &str, change: impl Fn(&mut Self)) {
+        if let Some(Form { meaning: Meaning::List(list), .. }) = self.get_mut(name) {
+            list.entries.iter_mut().for_each(|entry| Self::edit_form(entry, &change));
+        }
+    }
+
+    fn edit_form(form: &mut Form<'a>, change: impl FnOnce(&mut Self)) {
+        if let Meaning::Map(fields) = &mut form.meaning {
+            let mut edited = Self(std::mem::take(fields));
+            change(&mut edited);
+            *fields = edited.0;
+        }
+    }
+}

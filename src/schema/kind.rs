@@ -1,0 +1,84 @@
+//! A kind of object, with the schema of each version.
+
+use std::sync::Arc;
+
+use super::OpenApiDocument;
+use super::catalog::built_in_types;
+use super::openapi::short_name;
+use super::types::{TypeId, TypeRef, Types};
+
+#[derive(Debug, Clone)]
+pub struct Kind {
+    pub group: String,
+    pub name: String,
+    pub plural: String,
+    pub namespaced: bool,
+    /// A CRD defines it, rather than Go types.
+    pub custom: bool,
+    /// Code converts between its versions, so they may differ in shape.
+    pub converts: bool,
+    pub versions: Vec<Version>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Version {
+    pub name: String,
+    /// The fields down to the one that the `scale` subresource writes.
+    pub replicas_path: Vec<String>,
+    pub(super) types: Arc<Types>,
+    pub(super) root: TypeId,
+}
+
+/// What discovery says of a kind in one version.
+#[derive(Debug, Clone, serde::Deserialize)]
+pub struct Resource {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+    pub plural: String,
+    pub namespaced: bool,
+}
+
+impl Version {
+    pub(super) fn root(&self) -> Option<TypeRef<'_>> {
+        self.types.get(self.root)
+    }
+}
+
+impl Kind {
+    /// A kind that Go types define, in the one version of `resource`.
+    pub(super) fn of_go(resource: Resource, types: &Arc<Types>, type_name: &str) -> Option<Self> {
+        let version = Version {
+            name: resource.version,
+            replicas_path: vec!["spec".to_owned(), "replicas".to_owned()],
+            root: types.id_of(type_name)?,
+            types: Arc::clone(types),
+        };
+        let Resource { group, kind: name, plural, namespaced, .. } = resource;
+        Some(Self { group, name, plural, namespaced, custom: false, converts: true, versions: vec![version] })
+    }
+
+    /// Those of `resources` that a cluster's OpenAPI document describes.
+    pub fn from_openapi(document: &OpenApiDocument, resources: Vec<Resource>) -> Vec<Self> {
+        let schemas = &document.components.schemas;
+        let types = Arc::new(Types::of_go(schemas, Some(built_in_types())));
+        let described = |resource: Resource| {
+            let wanted = (&resource.group, &resource.version, &resource.kind);
+            let (name, _) = schemas.iter().find(|(_, schema)| {
+                schema.kinds.iter().flatten().any(|kind| (&kind.group, &kind.version, &kind.kind) == wanted)
+            })?;
+            Self::of_go(resource, &types, short_name(name))
+        };
+        resources.into_iter().filter_map(described).collect()
+    }
+
+    pub fn version(&self, name: &str) -> Option<&Version> {
+        self.versions.iter().find(|version| version.name == name)
+    }
+
+    /// Whether two versions are known to put the same things in different fields.
+    pub fn differs_in_shape(&self, one: &str, other: &str) -> bool {
+        let (Some(one), Some(other)) = (self.version(one), self.version(other)) else { return false };
+        self.converts && one.name != other.name && !(self.custom && one.types.has_the_shape_of(&other.types))
+    }
+}

@@ -1,0 +1,251 @@
+//! Reads an object into its [`Form`], by its schema and the facts that rules add.
+
+use std::borrow::Cow;
+
+use serde_json::{Map, Number, Value};
+
+use super::catalog::built_in_types;
+use super::computed;
+use super::fields::Fields;
+use super::types::{Format, TypeRef};
+use super::{Defaults, Fact, Form, Identity, List, ListShape, Meaning, Origin, TypeFacts, Version};
+use crate::field::{Cursor, GoDuration, Quantity, Tree};
+use crate::object::is_unknown;
+
+/// The rest of `metadata` is the object's identity and the server's bookkeeping.
+const COMPARED_METADATA: [&str; 4] = ["annotations", "finalizers", "labels", "ownerReferences"];
+/// Stops a rule whose defaults give rise to themselves.
+const MAX_NESTED_DEFAULTS: u8 = 6;
+
+static UNKNOWN_LIST: ListShape = ListShape::identified_by(Identity::Position);
+
+pub struct Reader<'a> {
+    /// `None` reads the object as written.
+    pub version: Option<&'a Version>,
+    pub custom: bool,
+    pub facts: Cursor<'a, Fact>,
+    pub type_facts: &'a TypeFacts,
+}
+
+/// What is known of one field.
+#[derive(Clone, Default)]
+struct Place<'a> {
+    schema: Option<TypeRef<'a>>,
+    /// The built-in type that a custom resource has here.
+    embedded: Option<TypeRef<'a>>,
+    facts: Cursor<'a, Fact>,
+    /// The server holds it in Go types, which lose most zero values.
+    is_go: bool,
+    is_text: bool,
+    is_unvetted: bool,
+    drops_zero: bool,
+    is_map_value: bool,
+    nested_defaults: u8,
+}
+
+impl<'a> Reader<'a> {
+    pub fn read(&self, object: &'a Value) -> Form<'a> {
+        let schema = self.version.and_then(Version::root);
+        let root = self.settled(Place { schema, facts: self.facts.clone(), is_go: !self.custom, ..Place::default() });
+        let metadata = object.get("metadata").and_then(Value::as_object).into_iter().flatten();
+        let metadata = metadata.filter(|(name, _)| COMPARED_METADATA.contains(&name.as_str()));
+        let content = object.as_object().into_iter().flatten();
+        let content = content.filter(|(name, _)| !matches!(name.as_str(), "apiVersion" | "kind" | "metadata" | "status"));
+
+        let mut fields = self.written_fields(content, &root);
+        let place = self.metadata_place(&root);
+        let metadata = self.completed(self.written_fields(metadata, &place), &place, None);
+        fields.push(("metadata", Form { source: object.get("metadata"), ..metadata.into() }));
+        Form { source: Some(object), ..self.completed(fields, &root, Some(object)).into() }
+    }
+
+    fn value(&self, value: &'a Value, place: &Place<'a>) -> Form<'a> {
+        let meaning = match value {
+            Value::Object(fields) => self.completed(self.written_fields(fields.iter(), place), place, Some(value)),
+            Value::Array(entries) => self.list(entries, place),
+            Value::String(text) if is_unknown(text) => Meaning::Unknown,
+            Value::String(text) => self.text(text, place),
+            Value::Number(number) => self.number(number, place),
+            Value::Bool(value) => Meaning::Bool(*value),
+            // Go reads a null list entry as its type's zero value.
+            Value::Null => match place.schema.filter(|_| place.is_go).map(|schema| schema.format) {
+                Some(Format::Text) => Meaning::Text("".into()),
+                Some(Format::Object) => self.completed(Vec::new(), place, None),
+                _ => Meaning::Null,
+            },
+        };
+        // An unknown value may turn out to be a zero, which the server drops.
+        let is_unvetted = place.is_unvetted || (place.drops_zero && matches!(meaning, Meaning::Unknown));
+        Form { meaning, source: Some(value), origin: Origin::Written, is_unvetted, index: 0 }
+    }
+
+    fn written_fields(
+        &self,
+        written: impl Iterator<Item = <&'a Map<String, Value> as IntoIterator>::Item>,
+        place: &Place<'a>,
+    ) -> Vec<(&'a str, Form<'a>)> {
+        let mut fields = Vec::with_capacity(written.size_hint().1.unwrap_or_default());
+        for (name, value) in written.filter(|(_, value)| !value.is_null()) {
+            let Some(place) = self.field_place(place, name) else { continue };
+            let form = self.value(value, &place);
+            if !(place.drops_zero && form.is_zero()) {
+                fields.push((name.as_str(), form));
+            }
+        }
+        fields
+    }
+
+    /// The map of `fields` with its defaults.
+    fn completed(&self, fields: Vec<(&'a str, Form<'a>)>, place: &Place<'a>, source: Option<&'a Value>) -> Meaning<'a> {
+        let mut fields = Fields::new(fields);
+        for (name, value) in place.schema.iter().flat_map(|schema| &schema.this.defaults) {
+            self.apply_default(&mut fields, name, value, place);
+        }
+        for fact in place.facts.values() {
+            if let Fact::Defaults(defaults) = fact
+                && (place.is_go || defaults.in_custom_resources)
+                && conditions_hold(defaults, &fields)
+            {
+                defaults.values.iter().for_each(|(name, value)| self.apply_default(&mut fields, name, value, place));
+            }
+        }
+        if let Some(type_name) = place.schema.and_then(|schema| schema.this.name.as_deref()) {
+            computed::complete(type_name, &mut fields, source);
+        }
+        fields.into()
+    }
+
+    fn apply_default(&self, fields: &mut Fields<'a>, name: &'a str, default: &'a Value, parent: &Place<'a>) {
+        if let Some(written) = fields.get_mut(name).filter(|written| written.source == Some(default)) {
+            if written.origin == Origin::Written {
+                written.origin = Origin::SpellsOutDefault;
+            }
+        } else if parent.nested_defaults < MAX_NESTED_DEFAULTS
+            && let Some(mut place) = self.field_place(parent, name)
+        {
+            place.nested_defaults += 1;
+            fields.default(name, self.value(default, &place));
+        }
+    }
+
+    fn list(&self, written: &'a [Value], place: &Place<'a>) -> Meaning<'a> {
+        let (schema, embedded) = (place.schema.and_then(TypeRef::element), place.embedded.and_then(TypeRef::element));
+        let ruled = place.facts.values().rev().find_map(|fact| match fact {
+            Fact::List { shape, having } if declares_all(schema, having) => Some(shape),
+            _ => None,
+        });
+        let from_schema = || [place.schema, place.embedded].into_iter().find_map(|list| list?.this.list.as_ref());
+        let entry = |(index, value)| {
+            let facts = place.facts.entry(index, &[value]);
+            Form { index, ..self.value(value, &self.settled(place.below(schema, embedded, facts))) }
+        };
+        Meaning::List(List {
+            shape: ruled.or_else(from_schema).unwrap_or(&UNKNOWN_LIST),
+            entries: written.iter().enumerate().map(entry).collect(),
+        })
+    }
+
+    fn text(&self, text: &'a str, place: &Place<'a>) -> Meaning<'a> {
+        let measure = match place.format() {
+            Format::Quantity => place.quantity(text.trim()),
+            Format::Duration => GoDuration::parse(text).map(Meaning::Duration),
+            Format::Instant => text.parse().ok().map(Meaning::Instant),
+            Format::Base64 if place.is_go && text.contains(['\r', '\n']) => {
+                Some(Meaning::Text(text.replace(['\r', '\n'], "").into()))
+            }
+            _ if !place.is_go && !place.is_text => GoDuration::parse(text).map(|value| Meaning::DurationLike(value, text)),
+            _ => None,
+        };
+        measure.unwrap_or(Meaning::Text(Cow::Borrowed(text)))
+    }
+
+    fn number(&self, number: &Number, place: &Place<'a>) -> Meaning<'a> {
+        let float = number.as_f64().unwrap_or_default();
+        let quantity = (place.format() == Format::Quantity).then(|| place.quantity(&number.to_string())).flatten();
+        let whole = || (float.fract() == 0.0 && float.abs() < 1e38).then_some(float as i128);
+        quantity.unwrap_or_else(|| number.as_i128().or_else(whole).map_or(Meaning::Float(float), Meaning::Integer))
+    }
+
+    /// `None` if the server prunes the field.
+    fn field_place(&self, parent: &Place<'a>, name: &str) -> Option<Place<'a>> {
+        let field = parent.schema.and_then(|schema| schema.field(name));
+        let schema = field.map(|(schema, _)| schema).or_else(|| parent.schema?.element());
+        match parent.schema {
+            Some(outer) if outer.is_resource && name == "metadata" => return Some(self.metadata_place(parent)),
+            Some(outer) if outer.is_resource && matches!(name, "apiVersion" | "kind") => {}
+            Some(outer) if outer.prunes && schema.is_none() => return None,
+            _ => {}
+        }
+        let embedded = parent.embedded.and_then(|outer| outer.field(name).map(|(inner, _)| inner).or(outer.element()));
+        let mut place = parent.below(schema, embedded, parent.facts.field(name));
+        place.is_text |= name == "metadata";
+        place.is_map_value = field.is_none();
+        if let Some((_, field)) = field {
+            place.is_unvetted |= !field.is_vetted;
+            place.drops_zero = parent.is_go && !field.keeps_zero;
+        }
+        Some(self.settled(place))
+    }
+
+    /// Even a custom resource's metadata is held in Go types.
+    fn metadata_place(&self, parent: &Place<'a>) -> Place<'a> {
+        let schema = built_in_types().named("meta.v1.ObjectMeta");
+        self.settled(Place { is_go: true, drops_zero: true, ..parent.below(schema, None, parent.facts.field("metadata")) })
+    }
+
+    /// Takes in what the facts at a place and its type say about it.
+    fn settled(&self, mut place: Place<'a>) -> Place<'a> {
+        for fact in place.facts.values() {
+            match fact {
+                Fact::Text => place.is_text = true,
+                Fact::EmptyIsAbsent => place.drops_zero = true,
+                Fact::Embeds(embedding) if !place.is_go && declares_all(place.schema, &embedding.having) => {
+                    place.embedded = built_in_types().named(&embedding.type_name);
+                }
+                _ => {}
+            }
+        }
+        let typed = place.embedded.or(place.schema);
+        if let Some(facts) = typed.and_then(|typed| self.type_facts.get(typed.this.name.as_ref()?)) {
+            place.facts.enter_first(facts);
+        }
+        place
+    }
+}
+
+impl<'a> Place<'a> {
+    fn below(&self, schema: Option<TypeRef<'a>>, embedded: Option<TypeRef<'a>>, facts: Cursor<'a, Fact>) -> Self {
+        Self { schema, embedded, facts, drops_zero: false, is_map_value: false, ..*self }
+    }
+
+    fn format(&self) -> Format {
+        let ruled = self.facts.values().rev().find_map(|fact| match fact {
+            Fact::Quantity => Some(Format::Quantity),
+            Fact::Duration => Some(Format::Duration),
+            _ => None,
+        });
+        let embedded = || self.embedded.map(|embedded| embedded.format).filter(|format| *format == Format::Quantity);
+        ruled.or_else(embedded).or(self.schema.map(|schema| schema.format)).unwrap_or_default()
+    }
+
+    fn quantity(&self, text: &str) -> Option<Meaning<'a>> {
+        let quantity = Quantity::parse(text)?;
+        // The server keeps thousandths in a resource list, and billionths elsewhere.
+        let precision = if self.is_map_value { -3 } else { -9 };
+        Some(Meaning::Quantity(if self.is_go { quantity.rounded_up(precision) } else { quantity }))
+    }
+}
+
+fn declares_all(schema: Option<TypeRef<'_>>, names: &[String]) -> bool {
+    names.is_empty() || schema.is_some_and(|schema| schema.declares_all(names))
+}
+
+fn conditions_hold(defaults: &Defaults, fields: &Fields<'_>) -> bool {
+    defaults.when.iter().all(|(name, wanted)| {
+        let options = wanted.as_array().map_or(std::slice::from_ref(wanted), Vec::as_slice);
+        match fields.get(name) {
+            Some(field) => options.iter().any(|option| !option.is_null() && option.scalar() == field.scalar()),
+            None => options.contains(&Value::Null),
+        }
+    })
+}
