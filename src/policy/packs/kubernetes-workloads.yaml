@@ -76,8 +76,7 @@ types:
   # On the Job and not on JobSpec, because a CronJob's template gets none of them.
   batch.v1.Job:
     defaults:
-      - {path: spec, set: {completions: 1}, when: {parallelism: null}}
-      - {path: spec, set: {completionMode: NonIndexed, manualSelector: false, parallelism: 1, suspend: false}}
+      - {path: spec, set: {completionMode: NonIndexed, manualSelector: false, suspend: false}}
       - {path: spec, set: {podReplacementPolicy: TerminatingOrFailed}, when: {podFailurePolicy: null}}
       - {path: spec, set: {podReplacementPolicy: Failed}}
   batch.v1.CronJobSpec:
