@@ -9,6 +9,8 @@ mod git;
 mod loader;
 mod program;
 mod render;
+#[cfg(test)]
+mod tests;
 
 pub use feeds::{Feeds, Freshness};
 pub use loader::load_once;

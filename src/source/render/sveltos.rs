@@ -88,10 +88,17 @@ fn units_in(holder: &Manifest, profile: &Value) -> Result<Vec<Unit>, Failure> {
     let keys = fields.into_iter().flat_map(|(field, is_encoded)| {
         object[field].as_object().into_iter().flatten().map(move |(key, value)| (key, content(value, is_encoded)))
     });
-    let units = keys.map(|(key, content)| Unit {
-        name: format!("{} ({}/{key})", holder.file, id.name).into(),
-        renderer: Renderer::Plain,
-        recipe: content.map(|text| Recipe { placement: placement.clone(), ..Input::Text(text).into() }),
+    let units = keys.map(|(key, content)| {
+        let (file, place) = (&holder.file, format!("{} {}/{}/{key}", id.kind, id.namespace, id.name));
+        let name = format!("{file} {place}").into();
+        let recipe = match content {
+            Ok(text) => {
+                let input = Input::Embedded { file: Arc::clone(file), place, text };
+                Ok(Recipe { placement: placement.clone(), ..input.into() })
+            }
+            Err(failure) => Err(Failure { reason: format!("{place}: {}", failure.reason), ..failure.in_file(&**file) }),
+        };
+        Unit { name, renderer: Renderer::Plain, recipe }
     });
     Ok(units.collect())
 }

@@ -42,7 +42,11 @@ pub enum Input {
     File(PathBuf),
     Files(Vec<PathBuf>),
     /// Manifests inside another one.
-    Text(String),
+    Embedded {
+        file: Arc<str>,
+        place: String,
+        text: String,
+    },
     Kustomization(Box<Build>),
     /// A chart, whose output may then go through a kustomization.
     Chart(Box<Release>, Option<Box<Build>>),
@@ -60,7 +64,7 @@ impl Input {
         let (first, second): (&[_], &[_]) = match self {
             Self::File(file) => (std::slice::from_ref(file), &[]),
             Self::Files(files) => (files, &[]),
-            Self::Text(_) => (&[], &[]),
+            Self::Embedded { .. } => (&[], &[]),
             Self::Kustomization(build) => (&build.files, &[]),
             Self::Chart(release, build) => (&release.files, build.as_ref().map_or(&[], |build| &build.files)),
         };
@@ -96,7 +100,10 @@ impl Unit {
                     declare(context.folder.documents(file)?, &context.folder.name(file).into())?;
                 }
             }
-            Input::Text(text) => declare(without_lines(read_documents(text.as_bytes())?), &self.name)?,
+            Input::Embedded { file, place, text } => {
+                let unreadable = |error| Failure::broken(format!("{place}: {error}")).in_file(&**file);
+                declare(without_lines(read_documents(text.as_bytes()).map_err(unreadable)?), file)?;
+            }
             Input::Kustomization(build) => declare(build.run(context, &mut remarks)?, &self.name)?,
             Input::Chart(release, build) => {
                 for (file, documents) in release.render(context, charts, build.as_deref(), &mut remarks)? {

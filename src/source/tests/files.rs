@@ -1,0 +1,134 @@
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::*;
+use crate::object::NoticeKind::{Broken, NotCovered, Skipped};
+use crate::object::unknown;
+
+const ENCRYPTED: &str = "ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]";
+
+#[test]
+fn manifests_keep_their_file_and_line_and_other_files_are_skipped() {
+    let repo = Repo::with(&[
+        ("apps/two.yaml", &format!("{}---\n{}", config_map("a", "x"), config_map("b", "x"))),
+        ("apps/one.json", r#"{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "c"}}"#),
+        ("apps/ci.yml", "jobs: []"),
+        ("apps/list.yaml", "[1, 2]"),
+        ("apps/README.md", "{{{"),
+        ("other/d.yaml", &config_map("d", "x")),
+    ]);
+    let content = load(&mut repo.fetched(json!({"path": "./apps/"})));
+    assert_eq!((content.manifests.len(), content.notices.len()), (3, 2));
+    let second = named(&content, "b");
+    assert_eq!((&*second.file, second.lines.first()), ("apps/two.yaml", Some(6)));
+    assert_notice(&content, Skipped, "apps/ci.yml", "not a manifest");
+
+    assert_eq!(values(&load(&mut repo.fetched(json!({"path": "other/d.yaml"})))), ["d=x"]);
+}
+
+#[test]
+fn only_changed_files_are_read_again() {
+    for open in [Repo::local, |repo: &Repo| repo.fetched(json!({}))] {
+        let repo = Repo::with(&[("a.yaml", &config_map("a", "x")), ("b.yaml", &config_map("b", "x"))]);
+        let mut source = open(&repo);
+        let first = load(&mut source);
+        assert!(Arc::ptr_eq(&first, &load(&mut source)));
+
+        repo.push(&[("b.yaml", &config_map("b", "z"))]);
+        let second = load(&mut source);
+        assert_eq!(values(&second), ["a=x", "b=z"]);
+        assert!(Arc::ptr_eq(named(&first, "a"), named(&second, "a")));
+    }
+}
+
+#[test]
+fn a_broken_file_keeps_its_last_good_objects_while_the_others_move_on() {
+    let repo = Repo::with(&[("a.yaml", &config_map("a", "old")), ("b.yaml", &config_map("b", "old"))]);
+    let mut source = repo.fetched(json!({}));
+    load(&mut source);
+    for broken in ["a: 1\nb: [", "a: 1\nb: {"] {
+        repo.push(&[("a.yaml", broken), ("b.yaml", &config_map("b", "new"))]);
+        let content = load(&mut source);
+        assert_eq!(values(&content), ["a=old", "b=new"]);
+        assert_notice(&content, Broken, "a.yaml", "bad YAML");
+    }
+    repo.git(&["rm", "a.yaml"]);
+    repo.push(&[]);
+    let content = load(&mut source);
+    assert_eq!((values(&content), content.notices.len()), (vec!["b=new".into()], 0));
+}
+
+#[test]
+fn a_missing_local_folder_is_an_error() {
+    let repo = Repo::with(&[]);
+    let spec = SourceSpec { path: Some(repo.path().join("typo")), ..SourceSpec::default() };
+    assert!(load_error(&mut loader(spec)).contains("typo: No such file"));
+}
+
+#[test]
+fn globs_and_ignore_files_choose_the_files() {
+    let names = ["prod/a", "prod/old/b", "prod/c.tmp", "prod/d.tmp", "dev/e"];
+    let repo = Repo::with(&[(".sourceignore", "*.tmp.yaml"), ("apps/prod/.sourceignore", "!d.tmp.yaml")]);
+    for name in names {
+        repo.push(&[(&format!("apps/{name}.yaml"), &config_map(name, "x"))]);
+    }
+    repo.push(&[("apps/dev/kustomization.yaml", "resources: [e.yaml]")]);
+    let content = load(&mut repo.fetched(json!({"path": "apps", "include": ["prod/**"], "exclude": ["old"]})));
+    assert_eq!(values(&content), ["prod/a=x", "prod/d.tmp=x"]);
+    assert_notice(&content, Skipped, "apps/dev/e.yaml", "`include`");
+    assert_notice(&content, Skipped, "apps/prod/old/b.yaml", "`exclude`");
+    assert_notice(&content, Skipped, "apps/prod/c.tmp.yaml", ".sourceignore ignores it");
+}
+
+#[test]
+fn the_plain_renderer_reads_a_kustomization_as_files() {
+    let repo = Repo::with(&[("kustomization.yaml", "namePrefix: x-"), ("a.yaml", &config_map("a", "x"))]);
+    assert_eq!(values(&load(&mut repo.fetched(json!({"renderer": "plain"})))), ["a=x"]);
+}
+
+#[test]
+fn variables_are_text_unless_the_source_sets_some() {
+    let files = [config_map("a", "'${tier}'"), config_map("'${unset}'", "x")].join("---\n");
+    let repo = Repo::with(&[("a.yaml", &files)]);
+    assert_eq!(values(&load(&mut repo.fetched(json!({})))), ["${unset}=x", "a=${tier}"]);
+
+    let content = load(&mut repo.fetched(json!({"variables": {"tier": "prod"}})));
+    assert_eq!(values(&content), ["a=prod"]);
+    assert_notice(&content, NotCovered, "a.yaml", "unknown variable");
+}
+
+#[test]
+fn annotations_can_hand_an_object_over_or_make_it_a_hook() {
+    for (key, value, tracked) in [
+        ("kustomize.toolkit.fluxcd.io/reconcile", "disabled", Some(false)),
+        ("kustomize.toolkit.fluxcd.io/reconcile", "enabled", Some(true)),
+        ("kustomize.toolkit.fluxcd.io/ssa", "ignore", Some(false)),
+        ("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent", Some(false)),
+        ("projectsveltos.io/driftDetectionIgnore", "ok", Some(false)),
+        ("argocd.argoproj.io/hook", "PreSync", None),
+        ("helm.sh/hook", "test", None),
+    ] {
+        let job =
+            json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a", "annotations": {key: value}}});
+        let content = load(&mut Repo::with(&[("a.json", &job.to_string())]).local());
+        assert_eq!(content.manifests.first().map(|job| job.tracked), tracked, "{key}: {value}");
+    }
+}
+
+#[test]
+fn encrypted_values_are_unknown_and_their_keys_stay() {
+    let secret = json!({
+        "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"},
+        "stringData": {"word": ENCRYPTED, "user": "plain"},
+        "data": {"file": BASE64_STANDARD.encode(format!("key: {ENCRYPTED}")), "sops_mac": "AAAA", "open": "AAAA"},
+        "sops": {"mac": ENCRYPTED},
+    });
+    let whole = json!({"apiVersion": ENCRYPTED, "kind": ENCRYPTED, "metadata": {"name": ENCRYPTED}});
+    let content = load(&mut Repo::with(&[("a.json", &secret.to_string()), ("b.json", &whole.to_string())]).local());
+    let expected = json!({
+        "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a"},
+        "stringData": {"word": unknown(), "user": "plain"},
+        "data": {"file": unknown(), "open": "AAAA"},
+    });
+    assert_eq!(named(&content, "a").value(), expected);
+    assert_notice(&content, NotCovered, "b.json", "encrypted");
+}
