@@ -40,40 +40,19 @@ impl Api {
     }
 
     pub fn merge(&self, path: &str, patch: &Value) -> Reply {
-        self.call(
-            Method::PATCH,
-            path,
-            "application/merge-patch+json",
-            Some(patch),
-        )
+        self.call(Method::PATCH, path, "application/merge-patch+json", Some(patch))
     }
 
     pub fn json_patch(&self, path: &str, patch: &Value) -> Reply {
-        self.call(
-            Method::PATCH,
-            path,
-            "application/json-patch+json",
-            Some(patch),
-        )
+        self.call(Method::PATCH, path, "application/json-patch+json", Some(patch))
     }
 
     /// A server-side apply. The path needs `?fieldManager=`.
     pub fn apply(&self, path: &str, object: &Value) -> Reply {
-        self.call(
-            Method::PATCH,
-            path,
-            "application/apply-patch+yaml",
-            Some(object),
-        )
+        self.call(Method::PATCH, path, "application/apply-patch+yaml", Some(object))
     }
 
-    pub fn call(
-        &self,
-        method: Method,
-        path: &str,
-        content_type: &str,
-        body: Option<&Value>,
-    ) -> Reply {
+    pub fn call(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> Reply {
         let response = self
             .client
             .request(method, format!("{}{path}", self.url))
@@ -86,26 +65,15 @@ impl Api {
         let warnings = warnings.map(|header| unquote(header.as_bytes())).collect();
         let status = response.status().as_u16();
         let text = response.text().unwrap();
-        Reply {
-            status,
-            body: serde_json::from_str(&text).unwrap_or(Value::String(text)),
-            warnings,
-        }
+        Reply { status, body: serde_json::from_str(&text).unwrap_or(Value::String(text)), warnings }
     }
 
     pub(super) fn is_ready(&self) -> bool {
         // The default namespace appears a moment after readiness.
-        ["/readyz", "/api/v1/namespaces/default"]
-            .iter()
-            .all(|path| {
-                let request = self
-                    .client
-                    .get(format!("{}{path}", self.url))
-                    .bearer_auth(self.token);
-                request
-                    .send()
-                    .is_ok_and(|response| response.status().is_success())
-            })
+        ["/readyz", "/api/v1/namespaces/default"].iter().all(|path| {
+            let request = self.client.get(format!("{}{path}", self.url)).bearer_auth(self.token);
+            request.send().is_ok_and(|response| response.status().is_success())
+        })
     }
 }
 
@@ -114,17 +82,8 @@ impl Reply {
     pub fn outcome(&self) -> Outcome {
         let failed = self.status >= 300;
         let failure = self.body["message"].as_str().filter(|_| failed);
-        let lines: Vec<_> = self
-            .warnings
-            .iter()
-            .map(String::as_str)
-            .chain(failure)
-            .collect();
-        Outcome {
-            code: Some(failed.into()),
-            stdout: self.body.to_string(),
-            stderr: lines.join("\n"),
-        }
+        let lines: Vec<_> = self.warnings.iter().map(String::as_str).chain(failure).collect();
+        Outcome { code: Some(failed.into()), stdout: self.body.to_string(), stderr: lines.join("\n") }
     }
 }
 

@@ -1,6 +1,9 @@
 //! Throwaway certificates.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
@@ -25,10 +28,7 @@ impl Authority {
         params.distinguished_name.push(DnType::CommonName, name);
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
-        Self {
-            file: write_file(dir.join(format!("{name}.crt")), issuer.pem()),
-            issuer,
-        }
+        Self { file: write_file(dir.join(format!("{name}.crt")), issuer.pem()), issuer }
     }
 
     /// Writes `<name>.crt` and `<name>.key` beside the CA, for 127.0.0.1 and localhost.
@@ -39,18 +39,25 @@ impl Authority {
         let cert = params.signed_by(&key, &self.issuer).unwrap();
         Identity {
             cert: write_file(self.file.with_file_name(format!("{name}.crt")), cert.pem()),
-            key: write_file(
-                self.file.with_file_name(format!("{name}.key")),
-                key.serialize_pem(),
-            ),
+            key: write_file(self.file.with_file_name(format!("{name}.key")), key.serialize_pem()),
         }
+    }
+
+    /// TLS over a connection to localhost, for requests that no HTTP client would send.
+    pub fn secure(&self, stream: TcpStream) -> impl Read + Write + use<> {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add(self.issuer.der().clone()).unwrap();
+        let provider = Arc::clone(rustls::crypto::CryptoProvider::get_default().unwrap());
+        let config =
+            rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+        let config = Arc::new(config.with_root_certificates(roots).with_no_client_auth());
+        let connection = rustls::ClientConnection::new(config, "localhost".try_into().unwrap()).unwrap();
+        rustls::StreamOwned::new(connection, stream)
     }
 
     /// An HTTPS client that trusts this CA alone.
     pub fn client(&self) -> reqwest::blocking::ClientBuilder {
         let root = reqwest::Certificate::from_der(self.issuer.der()).unwrap();
-        reqwest::blocking::Client::builder()
-            .no_proxy()
-            .tls_certs_only([root])
+        reqwest::blocking::Client::builder().no_proxy().tls_certs_only([root])
     }
 }

@@ -7,10 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::json;
 
-use super::{
-    ALICE, Api, Authority, Identity, KCM, Process, User, eventually, free_port, program, users,
-    write_file,
-};
+use super::{ALICE, Api, Authority, Identity, KCM, Process, User, eventually, free_port, program, users, write_file};
 
 #[derive(Debug, Default)]
 pub struct ClusterOptions {
@@ -31,17 +28,11 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub(super) fn start(
-        dir: &Path,
-        authority: &Authority,
-        identity: &Identity,
-        options: ClusterOptions,
-    ) -> Self {
+    pub(super) fn start(dir: &Path, authority: &Authority, identity: &Identity, options: ClusterOptions) -> Self {
         let (etcd, etcd_url) = start_etcd(dir);
         let port = free_port();
         let mut command = api_server_command(dir, identity, &etcd_url, port);
-        let api_server =
-            Process::spawn(command.args(options.api_server_flags), &dir.join("api.log"));
+        let api_server = Process::spawn(command.args(options.api_server_flags), &dir.join("api.log"));
         let mut cluster = Self {
             controllers: None,
             api_server: Mutex::new((api_server, command)),
@@ -57,11 +48,7 @@ impl Cluster {
     }
 
     pub fn api(&self, user: User) -> Api {
-        Api {
-            client: self.client.clone(),
-            url: self.url.clone(),
-            token: user.token,
-        }
+        Api { client: self.client.clone(), url: self.url.clone(), token: user.token }
     }
 
     pub fn kubeconfig(&self, user: User) -> PathBuf {
@@ -75,10 +62,7 @@ impl Cluster {
             "users": [{"name": "lab", "user": {"token": token}}],
             "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab"}}],
         });
-        write_file(
-            self.dir.join(format!("{name}.kubeconfig")),
-            config.to_string(),
-        )
+        write_file(self.dir.join(format!("{name}.kubeconfig")), config.to_string())
     }
 
     pub fn stop_api_server(&self) {
@@ -94,6 +78,19 @@ impl Cluster {
         self.wait_until_ready();
     }
 
+    /// Points the Service `driftgate/driftgate` at this host, and lets the API server call it there.
+    ///
+    /// The test must have no other Service that a webhook names, for its cluster IP would be dialled.
+    pub fn route_service_to_loopback(&self) {
+        let api = self.api(KCM);
+        let services = "/api/v1/namespaces/driftgate/services";
+        api.delete(&format!("{services}/driftgate"));
+        let spec = json!({"type": "ExternalName", "externalName": "localhost"});
+        api.create(services, &json!({"metadata": {"name": "driftgate"}, "spec": spec})).outcome().assert_success();
+        self.api_server.lock().unwrap().1.arg("--enable-aggregator-routing=false");
+        self.restart_api_server();
+    }
+
     /// Returns once every webhook configuration written so far is in force.
     ///
     /// The API server learns of them in order, through a watch. So this writes one more, whose match
@@ -101,15 +98,9 @@ impl Cluster {
     pub fn wait_for_webhooks(&self) {
         static BARRIERS: AtomicU32 = AtomicU32::new(0);
         let api = self.api(KCM);
-        for kind in [
-            "MutatingWebhookConfiguration",
-            "ValidatingWebhookConfiguration",
-        ] {
+        for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
             let name = format!("barrier-{}", BARRIERS.fetch_add(1, Ordering::Relaxed));
-            let collection = format!(
-                "/apis/admissionregistration.k8s.io/v1/{}s",
-                kind.to_lowercase()
-            );
+            let collection = format!("/apis/admissionregistration.k8s.io/v1/{}s", kind.to_lowercase());
             let barrier = json!({"metadata": {"name": name}, "webhooks": [{
                 "name": "barrier.lab.example", "admissionReviewVersions": ["v1"], "sideEffects": "None",
                 "clientConfig": {"url": self.url},
@@ -123,19 +114,13 @@ impl Cluster {
                 let reply = api.create("/api/v1/namespaces/default/configmaps?dryRun=All", &marked);
                 reply.outcome().stderr.contains("object.barrier")
             });
-            api.delete(&format!("{collection}/{name}"))
-                .outcome()
-                .assert_success();
+            api.delete(&format!("{collection}/{name}")).outcome().assert_success();
         }
     }
 
     fn wait_until_ready(&self) {
         let api = self.api(ALICE);
-        self.api_server
-            .lock()
-            .unwrap()
-            .0
-            .wait_until("the API server", || api.is_ready());
+        self.api_server.lock().unwrap().0.wait_until("the API server", || api.is_ready());
     }
 
     fn start_controllers(&self) -> Process {
@@ -169,9 +154,7 @@ fn start_etcd(dir: &Path) -> (Process, String) {
         &format!("--initial-cluster=default={peer}"),
     ]);
     let mut etcd = Process::spawn(&mut command, &dir.join("etcd.log"));
-    etcd.wait_until("etcd", || {
-        std::net::TcpStream::connect(client.trim_start_matches("http://")).is_ok()
-    });
+    etcd.wait_until("etcd", || std::net::TcpStream::connect(client.trim_start_matches("http://")).is_ok());
     (etcd, client)
 }
 
@@ -179,13 +162,7 @@ fn api_server_command(dir: &Path, identity: &Identity, etcd_url: &str, port: u16
     let signing_key = rcgen::KeyPair::generate().unwrap();
     write_file(dir.join("accounts.key"), signing_key.serialize_pem());
     write_file(dir.join("accounts.pub"), signing_key.public_key_pem());
-    let tokens = users::ALL.map(
-        |User {
-             token,
-             name,
-             groups,
-         }| format!("{token},{name},{token},\"{groups}\"\n"),
-    );
+    let tokens = users::ALL.map(|User { token, name, groups }| format!("{token},{name},{token},\"{groups}\"\n"));
     write_file(dir.join("tokens.csv"), tokens.concat());
 
     let mut command = program("kube-apiserver");

@@ -15,6 +15,7 @@ use super::{ALICE, DRIFTGATE, Lab, Process, eventually, free_port};
 pub struct Serve<'lab> {
     lab: &'lab Lab,
     port: u16,
+    monitoring_port: Option<u16>,
     flags: BTreeMap<&'static str, OsString>,
     command: Command,
 }
@@ -24,17 +25,12 @@ impl<'lab> Serve<'lab> {
         let mut command = lab.command(ALICE, DRIFTGATE);
         // What a killed process leaves behind then goes with the lab.
         command.arg("serve").env("TMPDIR", lab.dir());
-        let serve = Self {
-            lab,
-            port: free_port(),
-            flags: BTreeMap::new(),
-            command,
-        }
-        .flag("--repo", lab.repo.url())
-        .flag("--ref", "main")
-        .flag("--interval", "1s")
-        .flag("--tls-cert", &lab.identity.cert)
-        .flag("--tls-key", &lab.identity.key);
+        let serve = Self { lab, port: free_port(), monitoring_port: None, flags: BTreeMap::new(), command }
+            .flag("--repo", lab.repo.url())
+            .flag("--ref", "main")
+            .flag("--interval", "1s")
+            .flag("--tls-cert", &lab.identity.cert)
+            .flag("--tls-key", &lab.identity.key);
         match &lab.cluster {
             Some(cluster) => serve.flag("--kubeconfig", cluster.kubeconfig(ALICE)),
             None => serve,
@@ -77,10 +73,23 @@ impl<'lab> Serve<'lab> {
         self
     }
 
+    /// Adds the plain port, which [`Gate::get`] then uses.
+    pub fn monitored(mut self) -> Self {
+        let port = *self.monitoring_port.insert(free_port());
+        self.flag("--monitoring-listen", format!("127.0.0.1:{port}"))
+    }
+
+    /// Puts other arguments, `serve` first, in place of the default flags.
+    pub fn arguments(mut self, arguments: &[String]) -> Self {
+        assert_eq!(arguments[0], "serve");
+        self.command.args(&arguments[1..]);
+        self.flags.clear();
+        self
+    }
+
     /// Starts it without waiting.
     pub fn spawn(mut self) -> Gate {
-        self.command
-            .arg(format!("--listen=127.0.0.1:{}", self.port));
+        self.command.arg(format!("--listen=127.0.0.1:{}", self.port));
         for (name, value) in &self.flags {
             self.command.arg(name).arg(value);
         }
@@ -88,6 +97,10 @@ impl<'lab> Serve<'lab> {
         Gate {
             process: Process::spawn(&mut self.command, &log),
             port: self.port,
+            monitoring_url: match self.monitoring_port {
+                Some(port) => format!("http://127.0.0.1:{port}"),
+                None => format!("https://127.0.0.1:{}", self.port),
+            },
             client: self.lab.authority.client().build().unwrap(),
         }
     }
@@ -96,13 +109,7 @@ impl<'lab> Serve<'lab> {
     #[track_caller]
     pub fn start(self) -> Gate {
         let mut gate = self.spawn();
-        let (client, url) = (gate.client.clone(), format!("{}/readyz", gate.url()));
-        gate.process.wait_until("driftgate", || {
-            client
-                .get(&url)
-                .send()
-                .is_ok_and(|response| response.status().is_success())
-        });
+        gate.wait_until_ready();
         gate
     }
 
@@ -119,6 +126,7 @@ impl<'lab> Serve<'lab> {
 pub struct Gate {
     pub process: Process,
     pub port: u16,
+    monitoring_url: String,
     client: reqwest::blocking::Client,
 }
 
@@ -127,18 +135,22 @@ impl Gate {
         format!("https://127.0.0.1:{}", self.port)
     }
 
+    #[track_caller]
+    pub fn wait_until_ready(&mut self) {
+        let url = format!("{}/readyz", self.monitoring_url);
+        let is_ready = || self.client.get(&url).send().is_ok_and(|response| response.status().is_success());
+        self.process.wait_until("driftgate", is_ready);
+    }
+
     /// Gives the status and the body.
     pub fn get(&self, path: &str) -> (u16, String) {
-        let response = self.client.get(self.url() + path).send().unwrap();
+        let response = self.client.get(format!("{}{path}", self.monitoring_url)).send().unwrap();
         (response.status().as_u16(), response.text().unwrap())
     }
 
     /// Gives the status and the body.
     pub fn post(&self, path: &str, body: impl Into<Vec<u8>>) -> (u16, String) {
-        let request = self
-            .client
-            .post(self.url() + path)
-            .header("content-type", "application/json");
+        let request = self.client.post(self.url() + path).header("content-type", "application/json");
         let response = request.body(body.into()).send().unwrap();
         (response.status().as_u16(), response.text().unwrap())
     }
@@ -159,24 +171,17 @@ impl Gate {
 
     /// The log's JSON lines.
     pub fn log_entries(&self) -> Vec<Value> {
-        self.log()
-            .lines()
-            .filter_map(|line| serde_json::from_str(line).ok())
-            .collect()
+        self.log().lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
     #[track_caller]
     pub fn wait_for_log(&self, text: &str) {
-        eventually(&format!("{text:?} in the log"), || {
-            self.log().contains(text)
-        });
+        eventually(&format!("{text:?} in the log"), || self.log().contains(text));
     }
 
     /// Waits until reviews are judged by this commit.
     #[track_caller]
     pub fn wait_for_commit(&self, commit: &str) {
-        eventually(&format!("commit {commit}"), || {
-            self.metric("driftgate_source_info", &[commit]) > 0.0
-        });
+        eventually(&format!("commit {commit}"), || self.metric("driftgate_source_info", &[commit]) > 0.0);
     }
 }

@@ -13,8 +13,10 @@ mod cluster;
 mod gate;
 mod outcome;
 mod process;
+mod proxy;
 mod repo;
 mod users;
+mod writes;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -26,8 +28,10 @@ pub use cluster::{Cluster, ClusterOptions};
 pub use gate::{Gate, Serve};
 pub use outcome::Outcome;
 pub use process::{Process, free_port, program};
+pub use proxy::Proxy;
 pub use repo::Repo;
 pub use users::*;
+pub use writes::{SETTINGS, SteadyWrites, drift_review, try_drift};
 
 pub const DRIFTGATE: &str = env!("CARGO_BIN_EXE_driftgate");
 
@@ -64,20 +68,12 @@ impl Lab {
 
     /// With kube-controller-manager too.
     pub fn with_controllers() -> Self {
-        Self::with_options(ClusterOptions {
-            controllers: true,
-            ..ClusterOptions::default()
-        })
+        Self::with_options(ClusterOptions { controllers: true, ..ClusterOptions::default() })
     }
 
     pub fn with_options(options: ClusterOptions) -> Self {
         let mut lab = Self::without_cluster();
-        lab.cluster = Some(Cluster::start(
-            lab.dir(),
-            &lab.authority,
-            &lab.identity,
-            options,
-        ));
+        lab.cluster = Some(Cluster::start(lab.dir(), &lab.authority, &lab.identity, options));
         lab
     }
 
@@ -99,15 +95,8 @@ impl Lab {
     pub fn declare(&self, name: &str, manifests: &str) {
         self.repo.write(name, manifests);
         self.repo.commit();
-        let apply = [
-            "apply",
-            "--server-side",
-            "--force-conflicts",
-            "--field-manager=gitops",
-            "-f-",
-        ];
-        self.kubectl_with_input(FLUX, &apply, manifests)
-            .assert_success();
+        let apply = ["apply", "--server-side", "--force-conflicts", "--field-manager=gitops", "-f-"];
+        self.kubectl_with_input(FLUX, &apply, manifests).assert_success();
     }
 
     /// A command that runs in the scratch folder and reaches the cluster, if any, as `user`.
@@ -141,11 +130,7 @@ impl Lab {
 
     /// Runs a bash script, with `$DRIFTGATE`, `$REPO` and `$KUBECONFIG` set.
     pub fn shell(&self, user: User, script: &str) -> Outcome {
-        Outcome::of(
-            self.command(user, "bash")
-                .args(["-eo", "pipefail", "-c", script]),
-            "",
-        )
+        Outcome::of(self.command(user, "bash").args(["-eo", "pipefail", "-c", script]), "")
     }
 
     /// Runs a driftgate command to its end.
@@ -166,17 +151,13 @@ impl Lab {
     /// Puts `driftgate register` in force, failing closed so that no crash reads as an allow.
     pub fn register(&self, url: &str, more_args: &[&str]) {
         let ca_file = self.authority.file.to_str().unwrap();
-        let register = [
-            "register",
-            "--url",
-            url,
-            "--ca-file",
-            ca_file,
-            "--failure-policy=Fail",
-        ];
-        let printed = self.driftgate(&[&register, more_args].concat());
-        self.apply(ALICE, &printed.assert_success().stdout)
-            .assert_success();
+        self.register_with(&[&["--url", url, "--ca-file", ca_file, "--failure-policy=Fail"], more_args].concat());
+    }
+
+    /// Puts `driftgate register` in force, with just these arguments.
+    pub fn register_with(&self, args: &[&str]) {
+        let printed = self.driftgate(&[&["register"], args].concat());
+        self.apply(ALICE, &printed.assert_success().stdout).assert_success();
         self.cluster().wait_for_webhooks();
     }
 }

@@ -18,10 +18,7 @@ impl Outcome {
         stdin.write_all(input.as_bytes()).unwrap();
         stdin.rewind().unwrap();
         let output = command.stdin(stdin).output().unwrap_or_else(|error| {
-            panic!(
-                "cannot start {:?}, which scripts/test provides: {error}",
-                command.get_program()
-            )
+            panic!("cannot start {:?}, which scripts/test provides: {error}", command.get_program())
         });
         Self {
             code: output.status.code(),
@@ -58,10 +55,7 @@ impl Outcome {
     /// It succeeded, and driftgate said nothing.
     #[track_caller]
     pub fn assert_allowed(&self) -> &Self {
-        assert!(
-            self.succeeded() && !self.warned(),
-            "expected a silent pass: {self:#?}"
-        );
+        assert!(self.succeeded() && !self.warned(), "expected a silent pass: {self:#?}");
         self
     }
 

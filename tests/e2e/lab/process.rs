@@ -29,8 +29,7 @@ pub fn program(name: &str) -> Command {
 pub fn free_port() -> u16 {
     static TAKEN: AtomicU32 = AtomicU32::new(0);
     loop {
-        let offset =
-            std::process::id().wrapping_mul(211) % 20_000 + TAKEN.fetch_add(1, Ordering::Relaxed);
+        let offset = std::process::id().wrapping_mul(211) % 20_000 + TAKEN.fetch_add(1, Ordering::Relaxed);
         let port = 11_000 + (offset % 20_000) as u16;
         if TcpListener::bind(("127.0.0.1", port)).is_ok() {
             return port;
@@ -47,21 +46,11 @@ impl Process {
     /// Starts the command, with its output appended to `log`.
     pub fn spawn(command: &mut Command, log: &Path) -> Self {
         let file = File::options().create(true).append(true).open(log).unwrap();
-        let spawned = command
-            .stdin(Stdio::null())
-            .stdout(file.try_clone().unwrap())
-            .stderr(file)
-            .spawn();
+        let spawned = command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file).spawn();
         let child = spawned.unwrap_or_else(|error| {
-            panic!(
-                "cannot start {:?}, which scripts/test provides: {error}",
-                command.get_program()
-            )
+            panic!("cannot start {:?}, which scripts/test provides: {error}", command.get_program())
         });
-        Self {
-            child,
-            log: log.to_owned(),
-        }
+        Self { child, log: log.to_owned() }
     }
 
     pub fn log(&self) -> String {
@@ -84,9 +73,7 @@ impl Process {
 
     #[track_caller]
     pub fn wait_for_exit(&mut self) -> ExitStatus {
-        eventually("the process to exit", || {
-            self.child.try_wait().unwrap().is_some()
-        });
+        eventually("the process to exit", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap()
     }
 
