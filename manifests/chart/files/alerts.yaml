@@ -1,0 +1,71 @@
+groups:
+  - name: driftgate
+    rules:
+      - alert: DriftgateDown
+        expr: absent(driftgate_build_info)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica is up. Writes pass unjudged, or fail if the failure policy is Fail.
+      - alert: DriftgateUnreachable
+        expr: |
+          sum(rate(apiserver_admission_webhook_fail_open_count{name=~".+[.]admission[.]driftgate"}[5m])) > 0
+          or sum(rate(apiserver_admission_webhook_rejection_count{name=~".+[.]admission[.]driftgate", error_type="calling_webhook_error"}[5m])) > 0
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: The API server's calls to driftgate fail. Its log names the cause.
+      - alert: DriftgateSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(driftgate_review_duration_seconds_bucket[5m]))) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: One review in a hundred takes over a second.
+      - alert: DriftgateSourceFailing
+        expr: max by (source) (driftgate_source_failing) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.source }} cannot be refreshed. Past maxAge, its drift is no longer denied."
+      - alert: DriftgateBrokenFiles
+        expr: max by (source) (driftgate_source_broken_files) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.source }} has files that cannot be read. driftgate sources lists them."
+      - alert: DriftgateConfigFailing
+        expr: max(driftgate_config_failing) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The configuration file is bad. The last good one is in force, and a new pod will not start.
+      - alert: DriftgateCertificateExpiring
+        expr: min(driftgate_certificate_expiry_timestamp_seconds) - time() < 7 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The serving certificate expires within a week and has not been renewed.
+      - alert: DriftgateNoLeader
+        expr: max(driftgate_leader) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: No replica holds the Lease, so nothing scans or renews the certificate.
+      - alert: DriftgateObjectsDrifted
+        expr: max(driftgate_drifted_objects) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} declared objects differ from git. driftgate scan lists them."
+      - alert: DriftgateObjectsMissing
+        expr: max(driftgate_missing_objects) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} declared objects are not in the cluster. driftgate scan lists them."
+      - alert: DriftgateKindsUnchecked
+        expr: max(driftgate_unchecked_kinds) > 0
+        for: 1h
+        labels: {severity: info}
+        annotations:
+          summary: The scan cannot check some kinds. The leader's log names them.

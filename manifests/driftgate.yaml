@@ -1,0 +1,422 @@
+# Written by scripts/render-manifests from the chart. Change the chart, or patch this in an overlay.
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: driftgate
+  namespace: "driftgate"
+  labels:
+    app.kubernetes.io/name: driftgate
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: driftgate
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: driftgate
+  namespace: "driftgate"
+  labels:
+    app.kubernetes.io/name: driftgate
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: driftgate
+  namespace: "driftgate"
+  labels:
+    app.kubernetes.io/name: driftgate
+data:
+  config.yaml: |
+    mode: audit
+    sources: []
+---
+# Bound to nobody. Impersonating a group takes a user too, and the right to be any user would be
+# the right to be an administrator, so there is one user of the same name.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: driftgate-break-glass
+  labels:
+    app.kubernetes.io/name: driftgate
+rules:
+  - apiGroups: [""]
+    resources: [users, groups]
+    resourceNames: ["driftgate:break-glass"]
+    verbs: [impersonate]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: driftgate
+  labels:
+    app.kubernetes.io/name: driftgate
+rules:
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [driftgate]
+    verbs: [get, patch]
+  # The rest is for the scan. RBAC cannot say "all but Secrets".
+  - apiGroups: [""]
+    resources:
+      - configmaps
+      - endpoints
+      - limitranges
+      - namespaces
+      - nodes
+      - persistentvolumeclaims
+      - persistentvolumes
+      - pods
+      - podtemplates
+      - replicationcontrollers
+      - resourcequotas
+      - serviceaccounts
+      - services
+    verbs: [list]
+  - apiGroups:
+      - admissionregistration.k8s.io
+      - apiregistration.k8s.io
+      - apps
+      - autoscaling
+      - batch
+      - certificates.k8s.io
+      - coordination.k8s.io
+      - discovery.k8s.io
+      - flowcontrol.apiserver.k8s.io
+      - networking.k8s.io
+      - node.k8s.io
+      - policy
+      - rbac.authorization.k8s.io
+      - resource.k8s.io
+      - scheduling.k8s.io
+      - storage.k8s.io
+    resources: ["*"]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: driftgate
+  labels:
+    app.kubernetes.io/name: driftgate
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: driftgate}
+subjects:
+  - {kind: ServiceAccount, name: driftgate, namespace: "driftgate"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: driftgate
+  namespace: "driftgate"
+  labels:
+    app.kubernetes.io/name: driftgate
+rules:
+  # driftgate creates by server-side apply, which resourceNames can limit.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [driftgate]
+    verbs: [get, create, patch, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [driftgate-tls]
+    verbs: [get, create, patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: driftgate
+  namespace: "driftgate"
+  labels:
+    app.kubernetes.io/name: driftgate
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: driftgate}
+subjects:
+  - {kind: ServiceAccount, name: driftgate, namespace: "driftgate"}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: driftgate
+  namespace: "driftgate"
+  labels:
+    app.kubernetes.io/name: driftgate
+spec:
+  selector:
+    app.kubernetes.io/name: driftgate
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: driftgate
+  namespace: "driftgate"
+  labels:
+    app.kubernetes.io/name: driftgate
+spec:
+  replicas: 2
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: driftgate
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: driftgate
+    spec:
+      serviceAccountName: driftgate
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: driftgate
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: driftgate
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+        fsGroup: 65532
+        runAsGroup: 65532
+        runAsUser: 65532
+      containers:
+        - name: driftgate
+          image: "driftgate:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --config=/etc/driftgate/config.yaml
+            - --own-namespace=driftgate
+            - --listen=0.0.0.0:10250
+            - --monitoring-listen=0.0.0.0:8080
+          ports:
+            - {name: webhook, containerPort: 10250}
+            - {name: monitoring, containerPort: 8080}
+          readinessProbe:
+            httpGet: {path: /readyz, port: monitoring}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          livenessProbe:
+            httpGet: {path: /healthz, port: monitoring}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests:
+              cpu: 100m
+              memory: 256Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/driftgate, readOnly: true}
+            - {name: scratch, mountPath: /tmp}
+      volumes:
+        - {name: config, configMap: {name: driftgate}}
+        - {name: scratch, emptyDir: {}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: driftgate
+  labels:
+    app.kubernetes.io/name: driftgate
+webhooks:
+  - name: mutate.admission.driftgate
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "driftgate"
+        name: driftgate
+        port: 443
+        path: /mutate
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    sideEffects: NoneOnDryRun
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - driftgate
+    matchConditions:
+      - name: reviewed-resource
+        expression: >-
+          !(request.resource.group + '/' + request.resource.resource in ['/bindings', '/endpoints', '/events', '/nodes', 'coordination.k8s.io/leases', 'discovery.k8s.io/endpointslices', 'events.k8s.io/events', '/pods'])
+          && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io'])
+      - name: not-the-control-plane
+        expression: >-
+          !(request.userInfo.username in ['system:apiserver',
+          'system:kube-controller-manager',
+          'system:kube-scheduler',
+          'system:cloud-controller-manager',
+          'system:serviceaccount:kube-system:attachdetach-controller',
+          'system:serviceaccount:kube-system:bootstrap-signer',
+          'system:serviceaccount:kube-system:certificate-controller',
+          'system:serviceaccount:kube-system:cloud-controller-manager',
+          'system:serviceaccount:kube-system:cloud-node-controller',
+          'system:serviceaccount:kube-system:cloud-provider',
+          'system:serviceaccount:kube-system:clusterrole-aggregation-controller',
+          'system:serviceaccount:kube-system:cronjob-controller',
+          'system:serviceaccount:kube-system:daemon-set-controller',
+          'system:serviceaccount:kube-system:deployment-controller',
+          'system:serviceaccount:kube-system:device-taint-eviction-controller',
+          'system:serviceaccount:kube-system:disruption-controller',
+          'system:serviceaccount:kube-system:endpoint-controller',
+          'system:serviceaccount:kube-system:endpointslice-controller',
+          'system:serviceaccount:kube-system:endpointslicemirroring-controller',
+          'system:serviceaccount:kube-system:ephemeral-volume-controller',
+          'system:serviceaccount:kube-system:expand-controller',
+          'system:serviceaccount:kube-system:generic-garbage-collector',
+          'system:serviceaccount:kube-system:horizontal-pod-autoscaler',
+          'system:serviceaccount:kube-system:job-controller',
+          'system:serviceaccount:kube-system:kube-apiserver-serving-clustertrustbundle-publisher',
+          'system:serviceaccount:kube-system:kube-controller-manager',
+          'system:serviceaccount:kube-system:kube-scheduler',
+          'system:serviceaccount:kube-system:legacy-service-account-token-cleaner',
+          'system:serviceaccount:kube-system:namespace-controller',
+          'system:serviceaccount:kube-system:node-controller',
+          'system:serviceaccount:kube-system:persistent-volume-binder',
+          'system:serviceaccount:kube-system:pod-garbage-collector',
+          'system:serviceaccount:kube-system:podcertificaterequestcleaner',
+          'system:serviceaccount:kube-system:pv-protection-controller',
+          'system:serviceaccount:kube-system:pvc-protection-controller',
+          'system:serviceaccount:kube-system:replicaset-controller',
+          'system:serviceaccount:kube-system:replication-controller',
+          'system:serviceaccount:kube-system:resource-claim-controller',
+          'system:serviceaccount:kube-system:resourcequota-controller',
+          'system:serviceaccount:kube-system:root-ca-cert-publisher',
+          'system:serviceaccount:kube-system:route-controller',
+          'system:serviceaccount:kube-system:selinux-warning-controller',
+          'system:serviceaccount:kube-system:service-account-controller',
+          'system:serviceaccount:kube-system:service-cidrs-controller',
+          'system:serviceaccount:kube-system:service-controller',
+          'system:serviceaccount:kube-system:statefulset-controller',
+          'system:serviceaccount:kube-system:storage-version-migrator-controller',
+          'system:serviceaccount:kube-system:token-cleaner',
+          'system:serviceaccount:kube-system:ttl-after-finished-controller',
+          'system:serviceaccount:kube-system:ttl-controller',
+          'system:serviceaccount:kube-system:validatingadmissionpolicy-status-controller',
+          'system:serviceaccount:kube-system:volumeattributesclass-protection-controller'])
+          && !request.userInfo.?groups.orValue([]).exists(group, group in ['system:nodes'])
+    reinvocationPolicy: IfNeeded
+    rules:
+      - apiGroups: ["*"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE]
+        resources: ["*"]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: driftgate
+  labels:
+    app.kubernetes.io/name: driftgate
+webhooks:
+  - name: validate.admission.driftgate
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service:
+        namespace: "driftgate"
+        name: driftgate
+        port: 443
+        path: /validate
+    failurePolicy: Ignore
+    timeoutSeconds: 5
+    sideEffects: NoneOnDryRun
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - driftgate
+    matchConditions:
+      - name: reviewed-resource
+        expression: >-
+          !(request.resource.group + '/' + request.resource.resource in ['/bindings', '/endpoints', '/events', '/nodes', 'coordination.k8s.io/leases', 'discovery.k8s.io/endpointslices', 'events.k8s.io/events', '/pods'])
+          && !(request.resource.group in ['authentication.k8s.io', 'authorization.k8s.io'])
+      - name: not-the-control-plane
+        expression: >-
+          !(request.userInfo.username in ['system:apiserver',
+          'system:kube-controller-manager',
+          'system:kube-scheduler',
+          'system:cloud-controller-manager',
+          'system:serviceaccount:kube-system:attachdetach-controller',
+          'system:serviceaccount:kube-system:bootstrap-signer',
+          'system:serviceaccount:kube-system:certificate-controller',
+          'system:serviceaccount:kube-system:cloud-controller-manager',
+          'system:serviceaccount:kube-system:cloud-node-controller',
+          'system:serviceaccount:kube-system:cloud-provider',
+          'system:serviceaccount:kube-system:clusterrole-aggregation-controller',
+          'system:serviceaccount:kube-system:cronjob-controller',
+          'system:serviceaccount:kube-system:daemon-set-controller',
+          'system:serviceaccount:kube-system:deployment-controller',
+          'system:serviceaccount:kube-system:device-taint-eviction-controller',
+          'system:serviceaccount:kube-system:disruption-controller',
+          'system:serviceaccount:kube-system:endpoint-controller',
+          'system:serviceaccount:kube-system:endpointslice-controller',
+          'system:serviceaccount:kube-system:endpointslicemirroring-controller',
+          'system:serviceaccount:kube-system:ephemeral-volume-controller',
+          'system:serviceaccount:kube-system:expand-controller',
+          'system:serviceaccount:kube-system:generic-garbage-collector',
+          'system:serviceaccount:kube-system:horizontal-pod-autoscaler',
+          'system:serviceaccount:kube-system:job-controller',
+          'system:serviceaccount:kube-system:kube-apiserver-serving-clustertrustbundle-publisher',
+          'system:serviceaccount:kube-system:kube-controller-manager',
+          'system:serviceaccount:kube-system:kube-scheduler',
+          'system:serviceaccount:kube-system:legacy-service-account-token-cleaner',
+          'system:serviceaccount:kube-system:namespace-controller',
+          'system:serviceaccount:kube-system:node-controller',
+          'system:serviceaccount:kube-system:persistent-volume-binder',
+          'system:serviceaccount:kube-system:pod-garbage-collector',
+          'system:serviceaccount:kube-system:podcertificaterequestcleaner',
+          'system:serviceaccount:kube-system:pv-protection-controller',
+          'system:serviceaccount:kube-system:pvc-protection-controller',
+          'system:serviceaccount:kube-system:replicaset-controller',
+          'system:serviceaccount:kube-system:replication-controller',
+          'system:serviceaccount:kube-system:resource-claim-controller',
+          'system:serviceaccount:kube-system:resourcequota-controller',
+          'system:serviceaccount:kube-system:root-ca-cert-publisher',
+          'system:serviceaccount:kube-system:route-controller',
+          'system:serviceaccount:kube-system:selinux-warning-controller',
+          'system:serviceaccount:kube-system:service-account-controller',
+          'system:serviceaccount:kube-system:service-cidrs-controller',
+          'system:serviceaccount:kube-system:service-controller',
+          'system:serviceaccount:kube-system:statefulset-controller',
+          'system:serviceaccount:kube-system:storage-version-migrator-controller',
+          'system:serviceaccount:kube-system:token-cleaner',
+          'system:serviceaccount:kube-system:ttl-after-finished-controller',
+          'system:serviceaccount:kube-system:ttl-controller',
+          'system:serviceaccount:kube-system:validatingadmissionpolicy-status-controller',
+          'system:serviceaccount:kube-system:volumeattributesclass-protection-controller'])
+          && !request.userInfo.?groups.orValue([]).exists(group, group in ['system:nodes'])
+      - name: more-than-status
+        expression: >-
+          !(request.?subResource.orValue('') in ['status', 'finalize'])
+          || object.metadata.?labels.orValue({}) != oldObject.metadata.?labels.orValue({})
+          || object.metadata.?annotations.orValue({}) != oldObject.metadata.?annotations.orValue({})
+    rules:
+      - apiGroups: ["*"]
+        apiVersions: ["*"]
+        operations: [CREATE, UPDATE, DELETE]
+        resources:
+          - "*"
+          - "*/scale"
+          - "*/status"
+          - namespaces/finalize
