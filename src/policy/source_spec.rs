@@ -33,6 +33,7 @@ pub struct SourceSpec {
     pub renderer: Option<Renderer>,
     pub kustomize: KustomizeSpec,
     pub helm: Option<HelmSpec>,
+    pub chart_repositories: Vec<ChartRepository>,
     pub fleet: FleetSpec,
     /// Turns on Flux's `${VAR}` substitution. A null stands for a value that is not known.
     pub variables: Option<BTreeMap<String, Value>>,
@@ -78,7 +79,13 @@ pub struct HelmSpec {
     pub values: Map<String, Value>,
     pub kube_version: Option<String>,
     pub api_versions: Vec<String>,
-    /// For `repo`.
+}
+
+/// Credentials for the charts at or below an address, whichever file asks for them.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ChartRepository {
+    pub url: String,
     pub credentials: Credentials,
 }
 
@@ -174,6 +181,15 @@ impl SourceSpec {
         parts.filter(|part| matches!(part, Component::Normal(_))).collect()
     }
 
+    pub fn chart_credentials(&self, address: &str) -> Credentials {
+        let covers = |repository: &&ChartRepository| {
+            let rest = address.strip_prefix(repository.url.trim_end_matches('/'));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        };
+        let found = self.chart_repositories.iter().find(covers);
+        found.map(|repository| repository.credentials.clone()).unwrap_or_default()
+    }
+
     pub fn namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or("default")
     }
@@ -247,6 +263,15 @@ mod tests {
             let error = spec(source).validate().unwrap_err().to_string();
             assert!(error.contains(fault), "{error}");
         }
+    }
+
+    #[test]
+    fn chart_credentials_go_to_their_own_address_only() {
+        let spec =
+            spec(json!({"chartRepositories": [{"url": "https://charts.example/", "credentials": {"username": "me"}}]}));
+        let is_sent_to = |address| spec.chart_credentials(address).username.is_some();
+        assert!(is_sent_to("https://charts.example") && is_sent_to("https://charts.example/stable"));
+        assert!(!is_sent_to("https://charts.example.org") && !is_sent_to("https://charts.example@other.example"));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 
@@ -11,7 +11,6 @@ use walkdir::WalkDir;
 
 use super::unit::{Context, Failure};
 use super::{complaint, helm};
-use crate::policy::Credentials;
 use crate::source::git::Remote;
 use crate::source::scratch_folder;
 
@@ -22,7 +21,6 @@ pub struct RemoteChart {
     repo: String,
     name: String,
     version: String,
-    credentials: Credentials,
 }
 
 impl RemoteChart {
@@ -34,18 +32,15 @@ impl RemoteChart {
             let reason = format!("chart {name:?} has no exact version, so the one that is deployed is not known");
             return Err(Failure::not_covered(reason));
         }
-        Ok(Self { repo: repo.into(), name: name.into(), version: version.into(), credentials: Credentials::default() })
-    }
-
-    pub fn with_credentials(self, credentials: &Credentials) -> Self {
-        Self { credentials: credentials.clone(), ..self }
+        Ok(Self { repo: repo.into(), name: name.into(), version: version.into() })
     }
 
     /// Unpacks the chart into a folder below `scratch/pulled`.
     fn pull(&self, context: Context, scratch: &Path) -> Result<(), Failure> {
-        let remote = Remote::new(&self.repo, &self.credentials);
+        let credentials = context.spec.chart_credentials(&self.repo);
+        let remote = Remote::new(&self.repo, &credentials);
         let login = remote.login().map_err(Failure::broken)?;
-        let ca_file = self.credentials.ca_file.as_deref().map(std::path::absolute).transpose()?;
+        let ca_file = credentials.ca_file.as_deref().map(std::path::absolute).transpose()?;
         let ca_file = ca_file.map(|file| format!("--ca-file={}", file.display()));
         let run = |helm: &mut Command, input: &str| {
             context.runner.output_given(helm, input.as_bytes()).map_err(|error| {
@@ -117,7 +112,7 @@ impl ChartStore {
         let from = scratch.path().join("pulled");
         pulled.insert(chart.clone(), scratch);
         for entry in WalkDir::new(&from).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
-            let within: std::path::PathBuf = entry.path().iter().skip(from.iter().count() + 1).collect();
+            let within: PathBuf = entry.path().iter().skip(from.iter().count() + 1).collect();
             helm::copy(entry.path(), &to.join(within))?;
         }
         Ok(())

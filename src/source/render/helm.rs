@@ -65,7 +65,7 @@ impl Release {
         let mut release = match &helm.repo {
             Some(repo) => {
                 let version = helm.version.as_deref().unwrap_or_default();
-                let remote = RemoteChart::new(repo, chart, version)?.with_credentials(&helm.credentials);
+                let remote = RemoteChart::new(repo, chart, version)?;
                 Self { name: chart.rsplit('/').next().map(Into::into), ..Self::remote(remote) }
             }
             None => Self::local(folder, &folder.require(base, chart)?, uses)?,

@@ -15,8 +15,7 @@ use crate::policy::Renderer;
 
 const GROUP: &str = "config.projectsveltos.io";
 /// Annotations that make a ConfigMap's content a program to run for each cluster.
-const TEMPLATE_ANNOTATIONS: [&str; 3] =
-    ["projectsveltos.io/template", "projectsveltos.io/lua", "projectsveltos.io/cue"];
+const TEMPLATE_ANNOTATIONS: [&str; 2] = ["projectsveltos.io/template", "projectsveltos.io/lua"];
 
 /// One unit for each key of each ConfigMap or Secret that a profile among `manifests` names.
 pub fn plan(manifests: &[Arc<Manifest>]) -> Plan {
@@ -57,6 +56,9 @@ fn find<'a>(manifests: &'a [Arc<Manifest>], profile: &Manifest, reference: &Valu
     let (kind, name) = (text("kind"), text("name"));
     // A Profile reaches only its own namespace. With none named, it is each cluster's namespace.
     let namespace = if profile.id.kind == "Profile" { &profile.id.namespace } else { text("namespace") };
+    if kind.is_empty() {
+        return Err(Failure::not_covered("one of its policyRefs is a URL"));
+    }
     if !matches!(kind, "ConfigMap" | "Secret") {
         return Err(Failure::not_covered(format!("{kind} {name} needs a source of its own")));
     }
@@ -80,10 +82,7 @@ fn units_in(holder: &Manifest, profile: &Value) -> Result<Vec<Unit>, Failure> {
     if TEMPLATE_ANNOTATIONS.iter().any(|key| object["metadata"]["annotations"].get(key).is_some()) {
         return Err(Failure::skipped(format!("{} {} is a template, filled in for each cluster", id.kind, id.name)));
     }
-    let placement = Placement {
-        exclusions: entries(&profile["driftExclusions"]).iter().map(exclusion).collect(),
-        ..Placement::default()
-    };
+    let placement = placement(profile);
     let fields = [("data", id.kind == "Secret"), ("stringData", false)];
     let keys = fields.into_iter().flat_map(|(field, is_encoded)| {
         object[field].as_object().into_iter().flatten().map(move |(key, value)| (key, content(value, is_encoded)))
@@ -113,6 +112,16 @@ fn content(value: &Value, is_encoded: bool) -> Result<String, Failure> {
         }
         text => Ok(text.into()),
     }
+}
+
+fn placement(profile: &Value) -> Placement {
+    let mut exclusions: Vec<_> = entries(&profile["driftExclusions"]).iter().map(exclusion).collect();
+    for (extra, field) in [("extraLabels", "labels"), ("extraAnnotations", "annotations")] {
+        let keys = profile[extra].as_object().into_iter().flat_map(|extra| extra.keys());
+        let pointers = keys.map(|key| format!("/metadata/{field}/{}", key.replace('/', "~1")));
+        exclusions.push(Exclusion { pointers: pointers.collect(), ..Exclusion::default() });
+    }
+    Placement { default_namespace: Some("default".into()), forced_namespace: None, exclusions }
 }
 
 fn exclusion(entry: &Value) -> Exclusion {
