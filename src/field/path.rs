@@ -39,6 +39,15 @@ impl FieldPath {
         Some(pointer)
     }
 
+    /// The same path, for finding its line in the written object's own file.
+    pub fn as_written(&self) -> Self {
+        let step = |step: &Step| match step {
+            Step::Entry(entry) => Step::Entry(Entry { declared: entry.written, ..entry.clone() }),
+            field => field.clone(),
+        };
+        Self(self.0.iter().map(step).collect())
+    }
+
     pub fn starts_with(&self, fields: &[&str]) -> bool {
         self.0.len() >= fields.len()
             && self.0.iter().zip(fields).all(|(step, field)| matches!(step, Step::Field(name) if name == field))

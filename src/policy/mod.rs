@@ -1,5 +1,21 @@
 //! The configuration, the rule packs, writers and actions.
 
+mod action;
+mod config;
+mod loader;
+mod matcher;
+mod packs;
+mod rule;
+mod rule_set;
+mod shapes;
 mod source_spec;
+mod writer;
 
+pub use action::{Action, FindingType, Mode};
+pub use config::Config;
+pub use loader::{ConfigError, ConfigLoader, Overrides};
+pub use matcher::{Operation, Subject};
+pub use rule::Exemption;
+pub use rule_set::{Policy, Rules};
 pub use source_spec::{Credentials, HelmSpec, Renderer, SourceSpec, SourceSpecError};
+pub use writer::{BREAK_GLASS_GROUP, User, Writer};

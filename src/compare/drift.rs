@@ -1,0 +1,176 @@
+//! The differences from git that a write introduces.
+
+use serde_json::Value;
+
+use super::finding::{Findings, entry_step};
+use super::order::is_reordered;
+use super::three_way::{Sides, touched_entries};
+use super::{Detail, Finding, Leniency};
+use crate::field::{Cursor, Step, Tree};
+use crate::policy::{Exemption, FindingType};
+use crate::schema::{Form, ListShape, Origin};
+
+/// With nothing `stored`, every difference is new.
+pub fn drift<'a>(
+    declared: &Form<'a>,
+    stored: Option<&Form<'a>>,
+    written: &Form<'a>,
+    exemptions: Cursor<'_, Exemption>,
+    is_custom: bool,
+) -> Vec<Finding> {
+    let mut walk = Walk { found: Findings::default(), is_create: stored.is_none() };
+    let scope = Scope { cursor: Cursor::default(), exempt: 0, tolerates_zeros: is_custom }.at(exemptions);
+    walk.value(Sides { declared: Some(declared), stored: stored.or(Some(declared)), written: Some(written) }, None, &scope);
+    walk.found.0
+}
+
+/// The exemptions in force at a field.
+struct Scope<'r> {
+    cursor: Cursor<'r, Exemption>,
+    /// One bit for each exemption that was met here or above.
+    exempt: u8,
+    tolerates_zeros: bool,
+}
+
+impl<'r> Scope<'r> {
+    fn at(&self, cursor: Cursor<'r, Exemption>) -> Self {
+        let exempt = cursor.values().fold(self.exempt, |bits, exemption| bits | 1 << *exemption as u8);
+        Self { cursor, exempt, tolerates_zeros: self.tolerates_zeros }
+    }
+
+    fn has(&self, exemption: Exemption) -> bool {
+        self.exempt & 1 << exemption as u8 != 0
+    }
+}
+
+struct Walk {
+    found: Findings,
+    is_create: bool,
+}
+
+/// Each step returns whether the write brings a difference there, exempt or not.
+impl Walk {
+    /// `spelled` is what git writes here, which may be a zero or null that the server drops.
+    fn value(&mut self, sides: Sides<'_, '_>, spelled: Option<&Value>, scope: &Scope<'_>) -> bool {
+        let Sides { declared, stored, written } = sides;
+        if is_settled(sides) {
+            return false;
+        }
+        if scope.has(Exemption::Ignore) {
+            return true;
+        }
+        let present = || declared.into_iter().chain(written);
+        let differs_within = if present().all(Form::is_map) {
+            self.map(sides, scope)
+        } else if let Some(list) = written.or(declared).and_then(Form::list).filter(|_| present().all(|side| side.list().is_some())) {
+            self.list(list.shape, sides, scope)
+        } else {
+            return self.leaf(sides, spelled, scope);
+        };
+        // `{}` and `[]` that come or go have nothing within to report.
+        let comes = declared.is_none() && stored.is_none();
+        let goes = written.is_none() && declared.is_some_and(has_nothing_written);
+        differs_within || ((comes || goes) && self.leaf(sides, spelled, scope))
+    }
+
+    fn map(&mut self, sides: Sides<'_, '_>, scope: &Scope<'_>) -> bool {
+        let fields = sides.declared.into_iter().chain(sides.written).flat_map(Form::fields);
+        let mut names: Vec<_> = fields.map(|(name, _)| *name).collect();
+        names.sort();
+        names.dedup();
+        let mut differs = false;
+        for name in names {
+            let field = sides.field(name);
+            if is_settled(field) {
+                continue;
+            }
+            let mut scope = scope.at(scope.cursor.field(name));
+            // No Go type puts an empty label there: a person does.
+            scope.tolerates_zeros &= !matches!(name, "labels" | "annotations") || field.written.is_some_and(Form::is_zero);
+            let first = self.found.0.len();
+            differs |= self.value(field, sides.declared.and_then(|parent| parent.source?.get(name)), &scope);
+            self.found.nest(first, || Step::Field(name.to_owned()));
+        }
+        differs
+    }
+
+    fn list(&mut self, shape: &ListShape, lists: Sides<'_, '_>, scope: &Scope<'_>) -> bool {
+        let mut differs = false;
+        for entry in touched_entries(shape, lists) {
+            let versions: Vec<_> = entry.written.into_iter().chain(entry.declared).collect();
+            let index = versions.first().map_or(0, |version| version.index);
+            let mut scope = scope.at(scope.cursor.entry(index, &versions));
+            let is_whole = entry.written.is_none() || (entry.declared.is_none() && entry.stored.is_none());
+            scope.tolerates_zeros &= !is_whole;
+            let first = self.found.0.len();
+            differs |= if is_whole { self.leaf(entry, None, &scope) } else { self.value(entry, None, &scope) };
+            self.found.nest(first, || entry_step(shape, entry.declared, entry.written));
+        }
+        if !is_reordered(shape, lists) {
+            return differs;
+        }
+        let order = |list: Option<&Form<'_>>| Some(list?.entries().iter().map(|entry| label(shape, entry)).collect());
+        let (expected, written) = (order(lists.declared), order(lists.written));
+        let leniency = scope.has(Exemption::WarnOnly).then_some(Leniency::WarnOnly);
+        self.found.0.push(Finding { expected, written, leniency, ..Finding::new(FindingType::Reordered, Detail::None) });
+        true
+    }
+
+    fn leaf(&mut self, sides: Sides<'_, '_>, spelled: Option<&Value>, scope: &Scope<'_>) -> bool {
+        let declared = sides.declared.filter(|declared| declared.origin != Origin::Implied);
+        let was_absent = sides.stored.is_none_or(|stored| stored.origin == Origin::Implied);
+        let (kind, is_exempt) = match (declared, sides.written) {
+            (None, None) => return false,
+            (None, Some(written)) if written.holds_default() => return false,
+            // Go reads a null in a map of text as empty text.
+            (None, Some(written)) if spelled == Some(&Value::Null) && written.is_zero() => return false,
+            (None, Some(_)) => {
+                (FindingType::Added, scope.has(Exemption::AllowAdded) || (scope.has(Exemption::Allocated) && was_absent))
+            }
+            (Some(declared), None) => {
+                (FindingType::Removed, self.is_create && (declared.is_unvetted || scope.has(Exemption::Gated)))
+            }
+            (Some(_), Some(_)) => (FindingType::Changed, false),
+        };
+        if is_exempt || scope.has(Exemption::Ignore) {
+            return true;
+        }
+        let leniency = match sides.written.filter(|_| kind == FindingType::Added) {
+            _ if scope.has(Exemption::WarnOnly) => Some(Leniency::WarnOnly),
+            Some(written) if written.is_unvetted => Some(Leniency::Unvetted),
+            Some(written) if scope.tolerates_zeros && is_bare_zero(written) => Some(Leniency::AddedZero),
+            _ => None,
+        };
+        let mut finding = Finding { leniency, ..Finding::new(kind, Detail::None) }.with_values(declared, sides.written);
+        if let Some(zero) = spelled.filter(|spelled| kind == FindingType::Added && is_scalar(spelled)) {
+            (finding.kind, finding.expected) = (FindingType::Changed, Some(zero.clone()));
+        }
+        self.found.0.push(finding);
+        true
+    }
+}
+
+/// Whether the write leaves the field as it was, or makes it what git may mean.
+fn is_settled(Sides { declared, stored, written }: Sides<'_, '_>) -> bool {
+    Form::both_same(stored, written)
+        || Form::both_same(declared, written)
+        || (declared.is_some_and(Form::is_unknown) && written.is_some())
+}
+
+fn has_nothing_written(form: &Form<'_>) -> bool {
+    form.entries().is_empty() && form.fields().iter().all(|(_, field)| field.origin == Origin::Implied)
+}
+
+/// A zero in a field with no default. An empty struct counts, even once the server has defaulted its fields.
+fn is_bare_zero(form: &Form<'_>) -> bool {
+    form.origin == Origin::Written && (form.is_zero() || (form.is_map() && form.fields().iter().all(|(_, field)| field.holds_default())))
+}
+
+fn is_scalar(value: &Value) -> bool {
+    value.is_boolean() || value.is_number() || value.is_string()
+}
+
+/// An entry by its first key, for showing a list's order.
+fn label(shape: &ListShape, entry: &Form<'_>) -> Value {
+    shape.keys().first().and_then(|key| key.values(entry).first().copied()).unwrap_or(entry).to_value()
+}

@@ -1,0 +1,48 @@
+//! Values that a write spells otherwise than git, or else than they were stored.
+
+use super::align::counterparts;
+use super::finding::{Findings, entry_step};
+use super::{Detail, Finding};
+use crate::field::{Step, Tree};
+use crate::policy::FindingType;
+use crate::schema::{Form, Meaning, Origin};
+
+/// Each finding's `expected` is the spelling to put back.
+pub fn respellings<'a>(declared: Option<&Form<'a>>, stored: Option<&Form<'a>>, written: &Form<'a>) -> Vec<Finding> {
+    let mut found = Findings::default();
+    walk(declared, stored, written, &mut found);
+    found.0
+}
+
+fn walk<'a>(declared: Option<&Form<'a>>, stored: Option<&Form<'a>>, written: &Form<'a>, found: &mut Findings) {
+    let mut known = [declared, stored].into_iter().flatten().peekable();
+    if written.origin == Origin::Implied || known.peek().is_none() || known.any(|known| known.source == written.source) {
+        return;
+    }
+    match &written.meaning {
+        Meaning::Map(fields) => {
+            for (name, field) in fields {
+                let first = found.0.len();
+                walk(declared.and_then(|map| map.field(name)), stored.and_then(|map| map.field(name)), field, found);
+                found.nest(first, || Step::Field((*name).to_owned()));
+            }
+        }
+        Meaning::List(list) => {
+            let [declared, stored] =
+                [declared, stored].map(|known| counterparts(list.shape, known.map_or(&[], Tree::entries), &list.entries));
+            for ((entry, declared), stored) in list.entries.iter().zip(declared).zip(stored) {
+                let first = found.0.len();
+                walk(declared, stored, entry, found);
+                found.nest(first, || entry_step(list.shape, declared, Some(entry)));
+            }
+        }
+        Meaning::Quantity(_) | Meaning::Duration(_) | Meaning::DurationLike(..) | Meaning::Instant(_) => {
+            let spellings = [(declared, Detail::None), (stored, Detail::StoredSpelling)];
+            let wanted = |known: &Form<'a>| known.origin != Origin::Implied && known.same(written);
+            if let Some((known, detail)) = spellings.into_iter().find(|(known, _)| known.is_some_and(wanted)) {
+                found.0.push(Finding::new(FindingType::Respelled, detail).with_values(known, Some(written)));
+            }
+        }
+        _ => {}
+    }
+}

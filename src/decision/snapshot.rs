@@ -1,0 +1,115 @@
+//! All that a verdict rests on, as one value that never changes.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::declared::{Declared, scoped};
+use super::{Declaration, GitPlace};
+use crate::field::FieldPath;
+use crate::object::{Manifest, ObjectId, SourceState};
+use crate::policy::{Config, Policy};
+use crate::schema::{Catalog, Kind};
+
+/// The kinds that a cluster describes. They win over the built-in table and the CRDs in git.
+#[derive(Debug, Clone, Default)]
+pub struct ClusterSchemas {
+    /// From OpenAPI, one version each.
+    pub built_in: Vec<Arc<Kind>>,
+    pub custom: Vec<Arc<Kind>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Snapshot {
+    pub(super) policy: Arc<Policy>,
+    /// Nothing in it is judged, so that driftgate can always be repaired.
+    pub(super) own_namespace: Option<String>,
+    sources: Vec<SourceState>,
+    cluster: Arc<ClusterSchemas>,
+    index: Arc<Index>,
+}
+
+#[derive(Debug, Default)]
+struct Index {
+    catalog: Catalog,
+    declared: Declared,
+    /// By the manifest's address, which holding the manifest keeps unique.
+    crds_in_git: HashMap<usize, (Arc<Manifest>, Option<Arc<Kind>>)>,
+}
+
+impl Snapshot {
+    pub fn new(policy: Arc<Policy>, sources: Vec<SourceState>, cluster: ClusterSchemas, own_namespace: Option<String>) -> Self {
+        Self { policy, own_namespace, sources, cluster: Arc::new(cluster), index: Arc::default() }.reindexed()
+    }
+
+    pub fn with_policy(&self, policy: Arc<Policy>) -> Self {
+        Self { policy, ..self.clone() }
+    }
+
+    pub fn with_cluster(&self, cluster: ClusterSchemas) -> Self {
+        Self { cluster: Arc::new(cluster), ..self.clone() }.reindexed()
+    }
+
+    pub fn with_sources(&self, sources: Vec<SourceState>) -> Self {
+        let declares = |state: &SourceState| (state.content.as_ref().map(Arc::as_ptr), state.namespace.clone());
+        let is_unchanged = sources.iter().map(declares).eq(self.sources.iter().map(declares));
+        let next = Self { sources, ..self.clone() };
+        if is_unchanged { next } else { next.reindexed() }
+    }
+
+    fn reindexed(self) -> Self {
+        let mut catalog = Catalog::built_in().clone();
+        let mut crds_in_git = HashMap::default();
+        let manifests = self.sources.iter().flat_map(|state| &state.content).flat_map(|content| &content.manifests);
+        for manifest in manifests.filter(|manifest| manifest.id.is_crd()) {
+            let address = Arc::as_ptr(manifest).addr();
+            let compile = || (Arc::clone(manifest), Kind::from_crd(&manifest.value()).ok().map(Arc::new));
+            let compiled = self.index.crds_in_git.get(&address).cloned().unwrap_or_else(compile);
+            compiled.1.iter().for_each(|kind| catalog.insert(Arc::clone(kind)));
+            crds_in_git.insert(address, compiled);
+        }
+        self.cluster.built_in.iter().for_each(|kind| catalog.add_versions(kind));
+        self.cluster.custom.iter().for_each(|kind| catalog.insert(Arc::clone(kind)));
+        let declared = Declared::new(&self.sources, &catalog);
+        Self { index: Arc::new(Index { catalog, declared, crds_in_git }), ..self }
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.policy.config
+    }
+
+    pub fn sources(&self) -> &[SourceState] {
+        &self.sources
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.index.catalog
+    }
+
+    /// Several declarations of one object differ from each other.
+    pub fn declarations(&self, id: &ObjectId) -> &[Declaration] {
+        self.index.declared.get(id)
+    }
+
+    /// Every declared object, in no order.
+    pub fn declared(&self) -> impl Iterator<Item = (&ObjectId, &[Declaration])> {
+        self.index.declared.iter()
+    }
+
+    /// The identity that an object has once applied in `default_namespace`.
+    pub fn scoped(&self, id: ObjectId, default_namespace: &str) -> ObjectId {
+        scoped(id, default_namespace, self.catalog())
+    }
+
+    /// Where a declaration has the field at `path`, or the nearest one above it.
+    pub fn place(&self, declaration: &Declaration, path: &FieldPath) -> GitPlace {
+        let Declaration { manifest, source } = declaration;
+        let content = self.sources.get(*source).and_then(|state| state.content.as_ref());
+        GitPlace {
+            file: Arc::clone(&manifest.file),
+            line: manifest.lines.of(path),
+            commit: content.and_then(|content| content.commit.clone()),
+            source: *source,
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The configuration as a command sees it: the file, with the flags in place of its keys.
+
+use std::path::PathBuf;
+
+use jiff::SignedDuration;
+
+use super::config::ParseError;
+use super::{Config, Mode, SourceSpec, SourceSpecError};
+
+#[derive(Debug, Clone, Default)]
+pub struct ConfigLoader {
+    pub file: Option<PathBuf>,
+    pub overrides: Overrides,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Overrides {
+    pub mode: Option<Mode>,
+    /// It replaces the file's `sources`.
+    pub source: Option<SourceSpec>,
+    pub namespace: Option<String>,
+    pub interval: Option<SignedDuration>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigError {
+    #[error("cannot read {0}: {1}")]
+    Read(PathBuf, std::io::Error),
+    #[error("{0}: {1}")]
+    Parse(PathBuf, ParseError),
+    #[error("sources[{0}]: {1}")]
+    Source(usize, SourceSpecError),
+    #[error("nothing says where the declared objects are: give --path, --repo, or `sources` in --config")]
+    NoSource,
+}
+
+impl ConfigLoader {
+    pub fn load(&self) -> Result<Config, ConfigError> {
+        self.parse(&self.read()?)
+    }
+
+    /// The file's bytes, which are none without a file.
+    pub fn read(&self) -> Result<Vec<u8>, ConfigError> {
+        let Some(file) = &self.file else { return Ok(Vec::new()) };
+        std::fs::read(file).map_err(|error| ConfigError::Read(file.clone(), error))
+    }
+
+    pub fn parse(&self, bytes: &[u8]) -> Result<Config, ConfigError> {
+        let parse_error = |error| ConfigError::Parse(self.file.clone().unwrap_or_default(), error);
+        let mut config = Config::parse(bytes).map_err(parse_error)?;
+        let Overrides { mode, source, namespace, interval } = self.overrides.clone();
+        config.mode = mode.or(config.mode);
+        if let Some(source) = source {
+            config.sources = vec![source];
+        }
+        for (position, source) in config.sources.iter_mut().enumerate() {
+            source.namespace = source.namespace.take().or_else(|| namespace.clone());
+            source.interval = interval.or(source.interval);
+            source.validate().map_err(|error| ConfigError::Source(position, error))?;
+        }
+        if config.sources.is_empty() { Err(ConfigError::NoSource) } else { Ok(config) }
+    }
+}
