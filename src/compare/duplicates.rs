@@ -82,11 +82,17 @@ fn repeats_in<'a>(list: &List<'a>, declared: &[Form<'a>], stored: &[Form<'a>], f
     if declared.iter().any(Form::holds_unknown) && written.len() <= declared.len() {
         reports.clear();
     }
+    if shape.ordered && changes_precedence(shape, &groups, &reports) {
+        reports.retain(|report| report.kind != FindingType::Duplicate);
+    }
     reports.sort_by_key(|report| std::cmp::Reverse(report.new));
 
     let mut surplus = vec![false; written.len()];
     for Report { kind, new, other } in reports {
         let (entry, twin) = (&written[new], &written[other]);
+        // Without the keys that would identify it, the entry may not be what the rule had in mind.
+        let is_stranger = shape.conflicts && !shape.keys().is_empty() && key_class(&mut Classes::default(), shape, entry).is_none();
+        let kind = if is_stranger { FindingType::Suspected } else { kind };
         let finding = match kind {
             FindingType::Conflict => conflict([&compared[other], &compared[new]]),
             FindingType::Suspected if !entry.is_map() => continue,
@@ -96,6 +102,24 @@ fn repeats_in<'a>(list: &List<'a>, declared: &[Form<'a>], stored: &[Form<'a>], f
         found.0.push(Finding { path: FieldPath(vec![entry_step(shape, None, Some(entry))]), ..finding });
     }
     surplus
+}
+
+/// Whether the entries would take effect in another order without the reported duplicates.
+fn changes_precedence(shape: &ListShape, groups: &[Vec<Member>], reports: &[Report]) -> bool {
+    let duplicates = reports.iter().filter(|report| report.kind == FindingType::Duplicate);
+    let removed: foldhash::HashSet<_> = duplicates.map(|report| report.new).collect();
+    let mut members = groups.concat();
+    members.sort_by_key(|member| member.position);
+    if shape.last_wins {
+        members.reverse();
+    }
+    let precedence = |members: &[Member]| -> Vec<usize> {
+        let mut seen = foldhash::HashSet::default();
+        members.iter().map(|member| member.content).filter(|content| seen.insert(*content)).collect()
+    };
+    let as_written = precedence(&members);
+    members.retain(|member| !removed.contains(&member.position));
+    as_written != precedence(&members)
 }
 
 /// An entry among those of its identity.

@@ -43,6 +43,8 @@ pub struct ListKey {
     #[serde(default)]
     repeats: bool,
     ordered: Option<bool>,
+    #[serde(default)]
+    last_wins: bool,
     conflicts: Option<bool>,
     #[serde(default)]
     ignore_fields: Vec<Pattern>,
@@ -109,7 +111,8 @@ impl ListKey {
             (true, false) => Identity::Position,
         });
         ListShape {
-            ordered: self.ordered.unwrap_or(usual.ordered),
+            ordered: self.ordered.unwrap_or(usual.ordered || self.last_wins),
+            last_wins: self.last_wins,
             repeats: if self.repeats { Repeats::OnPurpose } else { usual.repeats },
             conflicts: self.conflicts.unwrap_or(usual.conflicts),
             ignore_fields: self.ignore_fields.clone(),

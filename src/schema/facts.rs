@@ -43,6 +43,8 @@ pub struct Embedding {
 pub struct ListShape {
     pub identity: Identity,
     pub ordered: bool,
+    /// In an ordered list, whether a later entry overrides an earlier one, instead of yielding to it.
+    pub last_wins: bool,
     pub repeats: Repeats,
     /// Whether it is a fault for two entries with the same keys to differ.
     pub conflicts: bool,
@@ -72,6 +74,7 @@ impl ListShape {
         Self {
             identity,
             ordered: positional,
+            last_wins: false,
             repeats: if positional { Repeats::Unknown } else { Repeats::Redundant },
             conflicts: true,
             ignore_fields: Vec::new(),

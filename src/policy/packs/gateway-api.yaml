@@ -4,7 +4,7 @@ rules:
       - {path: spec.hostnames, set: true}
       - {path: spec.parentRefs, set: true}
       # A backend named twice gets twice the traffic, and a mirror named twice two copies.
-      - {path: "spec.rules[*].backendRefs", repeats: true}
+      - {path: "spec.rules[*].backendRefs", set: true, repeats: true}
       - {path: "**.filters", repeats: true}
     text: ["**.filters", "spec.rules[*].matches"]
   - match: {apiGroup: gateway.networking.k8s.io, kind: ReferenceGrant}

@@ -65,7 +65,7 @@ types:
       - {path: args, repeats: true}
       - {path: command, repeats: true}
       - {path: env, keys: [name], expands: value}
-      - {path: envFrom, set: true, ordered: true}
+      - {path: envFrom, set: true, lastWins: true}
       # One container port may be published on two host ports, or under two names.
       - {path: ports, keys: [containerPort, protocol], conflicts: false}
       - {path: resizePolicy, keys: [resourceName]}
@@ -113,10 +113,10 @@ types:
 
   # The weights of preferred terms add up, so a repeat there counts twice.
   core.v1.NodeAffinity:
-    lists: [{path: preferredDuringSchedulingIgnoredDuringExecution, repeats: true}]
+    lists: [{path: preferredDuringSchedulingIgnoredDuringExecution, set: true, repeats: true}]
   core.v1.PodAffinity: &podAffinity
     lists:
-      - {path: preferredDuringSchedulingIgnoredDuringExecution, repeats: true}
+      - {path: preferredDuringSchedulingIgnoredDuringExecution, set: true, repeats: true}
       - {path: requiredDuringSchedulingIgnoredDuringExecution, set: true}
   core.v1.PodAntiAffinity: *podAffinity
   core.v1.PodAffinityTerm:

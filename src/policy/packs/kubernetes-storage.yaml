@@ -20,7 +20,7 @@ types:
   core.v1.DownwardAPIVolumeSource: *files
   core.v1.ProjectedVolumeSource:
     defaults: [{set: {defaultMode: 0644}}]
-    lists: [{path: sources, set: true, ordered: true}]
+    lists: [{path: sources, set: true, lastWins: true}]
   core.v1.ConfigMapProjection: &projection
     lists: [{path: items, keys: [path]}]
   core.v1.SecretProjection: *projection

@@ -92,15 +92,15 @@ fn repeats_in_a_pod_template() {
 }
 
 #[test]
-fn a_template_of_something_else_has_no_conflicts() {
+fn a_template_of_something_else_keeps_its_entries() {
     let lab = Lab::with_cluster();
     serve_kind(&lab, "lab.example/v1", "Machine", None);
     let _gate = lab.serve().enforce().start_registered();
     let machine = "
         {apiVersion: lab.example/v1, kind: Machine, metadata: {name: a},
-         spec: {template: {spec: {volumes: [{size: 10}, {size: 20}], containers: [a, b]}}}}";
-    lab.apply(ALICE, machine.trim()).assert_allowed();
-    assert_eq!(stored(&lab, "machine/a", "/spec/template/spec/volumes/1/size"), 20);
+         spec: {template: {spec: {volumes: [{size: 10}, {size: 20}, {size: 20}], containers: [a, b]}}}}";
+    lab.apply(ALICE, machine.trim()).assert_warned(&["suspected"]);
+    assert_eq!(stored(&lab, "machine/a", "/spec/template/spec/volumes/2/size"), 20);
 }
 
 #[test]
