@@ -8,11 +8,17 @@ use super::fields::{Fields, implied};
 use super::{Form, Identity, List, ListShape, Meaning};
 use crate::field::Tree;
 
+static SET: ListShape = ListShape::identified_by(Identity::Value);
+
 pub(super) fn complete<'a>(type_name: &str, fields: &mut Fields<'a>, source: Option<&'a Value>) {
     match type_name {
         "core.v1.Container" | "core.v1.EphemeralContainer" => pull_policy(fields, "image", "imagePullPolicy"),
         "core.v1.ImageVolumeSource" => pull_policy(fields, "reference", "pullPolicy"),
         "core.v1.ServicePort" => fields.default_from("targetPort", "port"),
+        "core.v1.ServiceSpec" => service(fields),
+        "core.v1.Volume" => volume(fields),
+        "core.v1.PersistentVolumeClaim" => fields.edit("spec", data_source),
+        "core.v1.NodeSpec" => pod_ranges(fields),
         "core.v1.PodSpec" => service_account(fields),
         "core.v1.Pod" => fields.edit("spec", pod),
         "core.v1.LimitRangeItem" => limit_range(fields),
@@ -41,6 +47,39 @@ fn pull_policy<'a>(fields: &mut Fields<'a>, image: &str, policy: &'a str) {
         && path.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c))
         && repository.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:[]".contains(c));
     fields.default(policy, text(if is_latest && parses { "Always" } else { "IfNotPresent" }));
+}
+
+fn service(fields: &mut Fields<'_>) {
+    if fields.get("sessionAffinity").and_then(Tree::scalar).as_deref() == Some("None") {
+        fields.remove("sessionAffinityConfig");
+    }
+    if fields.get("externalIPs").is_some() && fields.get("type").and_then(Tree::scalar).as_deref() == Some("ClusterIP") {
+        fields.default("externalTrafficPolicy", text("Cluster"));
+    }
+}
+
+/// A volume with a name and no source is an empty folder.
+fn volume(fields: &mut Fields<'_>) {
+    if fields.names().all(|name| matches!(name, "name" | "emptyDir")) {
+        fields.default("emptyDir", Meaning::Map(Vec::new()).into());
+    }
+}
+
+/// The server copies either field to the other, unless the source is in another namespace.
+fn data_source(spec: &mut Fields<'_>) {
+    spec.default_from("dataSourceRef", "dataSource");
+    if spec.get("dataSourceRef").is_some_and(|source| source.field("namespace").is_none()) {
+        spec.default_from("dataSource", "dataSourceRef");
+    }
+}
+
+/// `podCIDR` is the first of `podCIDRs`.
+fn pod_ranges(fields: &mut Fields<'_>) {
+    if let Some(first) = fields.get("podCIDRs").and_then(|ranges| ranges.entries().first()).cloned() {
+        fields.default("podCIDR", first);
+    } else if let Some(only) = fields.get("podCIDR").cloned() {
+        fields.default("podCIDRs", Meaning::List(List { shape: &SET, entries: vec![only] }).into());
+    }
 }
 
 /// `serviceAccount` is an old name for `serviceAccountName`, and the server keeps them equal.
@@ -119,7 +158,6 @@ fn namespace_label<'a>(fields: &mut Fields<'a>, source: Option<&'a Value>) {
 }
 
 fn policy_types(fields: &mut Fields<'_>) {
-    static SET: ListShape = ListShape::identified_by(Identity::Value);
     let mut entries = vec![text("Ingress")];
     entries.extend(fields.get("egress").map(|_| Form { index: 1, ..text("Egress") }));
     fields.default("policyTypes", Meaning::List(List { shape: &SET, entries }).into());

@@ -39,6 +39,10 @@ impl<'a> Fields<'a> {
         self.position(name).ok().map(|position| &self.0[position].1)
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.0.iter().map(|(name, _)| *name)
+    }
+
     pub fn get_mut(&mut self, name: &str) -> Option<&mut Form<'a>> {
         self.position(name).ok().map(|position| &mut self.0[position].1)
     }
