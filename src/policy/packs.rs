@@ -43,7 +43,10 @@ pub(super) static PACKS: LazyLock<Vec<Config>> =
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
+    use crate::object::read_documents;
 
     #[test]
     fn every_pack_is_listed_and_parses() {
@@ -52,5 +55,24 @@ mod tests {
         }
         let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/policy/packs")).unwrap();
         assert_eq!(folder.count(), FILES.len());
+    }
+
+    /// The schema calls a list atomic whether it is a set or a sequence, so someone has to say which.
+    #[test]
+    fn every_built_in_list_has_a_meaning() {
+        let table: Value = serde_json::from_str(include_str!("../schema/builtin.json")).unwrap();
+        let packs: Vec<_> = FILES.iter().map(|(_, text)| read_documents(text.as_bytes()).unwrap().remove(0).value).collect();
+        for (type_name, schema) in table["types"].as_object().unwrap() {
+            let rules = packs.iter().filter_map(|pack| pack["types"][type_name]["lists"].as_array()).flatten();
+            let ruled: Vec<_> = rules.map(|rule| rule["path"].as_str().unwrap()).collect();
+            for name in &ruled {
+                assert_eq!(schema["properties"][name]["type"], "array", "{type_name}.{name} is no list");
+            }
+            for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+                let is_typed = matches!(property["x-kubernetes-list-type"].as_str(), Some("map" | "set"));
+                let is_known = property["type"] != "array" || is_typed || ruled.contains(&name.as_str());
+                assert!(is_known, "{type_name}.{name} has no rule");
+            }
+        }
     }
 }
