@@ -138,7 +138,16 @@ impl Url<'_> {
 
 fn split_url(address: &str) -> Option<Url<'_>> {
     let (scheme, rest) = address.split_once("://")?;
-    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let end_of_host = |start: usize| rest.get(start..)?.find('/').map(|length| start + length);
+    let (mut authority, mut path) = rest.split_at(end_of_host(0).unwrap_or(rest.len()));
+    // What follows the colon is no port, so it is the start of a password with a slash in it.
+    let port = authority.rsplit_once(':').map(|(_, port)| port).filter(|port| !port.ends_with(']'));
+    if !authority.contains('@')
+        && port.is_some_and(|port| port.parse::<u16>().is_err())
+        && let Some(at) = rest.find('@')
+    {
+        (authority, path) = rest.split_at(end_of_host(at).unwrap_or(rest.len()));
+    }
     let (userinfo, host) = match authority.rsplit_once('@') {
         Some((userinfo, host)) => (Some(userinfo), host),
         None => (None, authority),
@@ -154,6 +163,8 @@ mod tests {
     fn an_address_loses_its_credentials_and_nothing_else() {
         for (written, shown) in [
             ("https://me:pw@git.example/a@b", "https://git.example/a@b"),
+            ("https://me:p/w@git.example/a", "https://git.example/a"),
+            ("https://git.example:8443/a@b", "https://git.example:8443/a@b"),
             ("https://token@git.example:8443", "https://git.example:8443"),
             ("ssh://git:pw@git.example/a", "ssh://git@git.example/a"),
             ("git@git.example:a.git", "git@git.example:a.git"),

@@ -28,7 +28,7 @@ impl RemoteChart {
         if !["https://", "http://", "oci://"].iter().any(|scheme| repo.starts_with(scheme)) {
             return Err(Failure::not_covered("a chart's repository must be an https://, http:// or oci:// address"));
         }
-        if !is_exact(version) {
+        if !is_exact(version) && !is_archive(repo) {
             let reason = format!("chart {name:?} has no exact version, so the one that is deployed is not known");
             return Err(Failure::not_covered(reason));
         }
@@ -62,6 +62,8 @@ impl RemoteChart {
                 log_in(["registry", "login"], &[registry.split('/').next().unwrap_or_default()])?;
             }
             format!("{}/{}", remote.url.trim_end_matches('/'), self.name).trim_end_matches('/').into()
+        } else if is_archive(&remote.url) {
+            remote.url.clone()
         } else {
             log_in(["repo", "add"], &["origin", &remote.url])?;
             format!("origin/{}", self.name)
@@ -70,6 +72,11 @@ impl RemoteChart {
         helm.args(["pull", "--untar", "--untardir=pulled", &format!("--version={}", self.version)]).args(&ca_file);
         run(helm.args(["--", &reference]), "").map(drop)
     }
+}
+
+/// The address of one packed chart, not of a repository.
+pub fn is_archive(address: &str) -> bool {
+    address.starts_with("http") && address.ends_with(".tgz")
 }
 
 fn is_exact(version: &str) -> bool {

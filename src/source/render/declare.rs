@@ -90,7 +90,7 @@ fn declare(
 
     let id = ObjectId::of(object);
     if let Some(reason) = why_never_applied(&id, object) {
-        return Err(Failure::skipped(format!("{} {} is {reason}", id.kind, id.name)));
+        return Err(Failure::skipped(format!("{} is {reason}", id.to_string().trim_end_matches([' ', '/']))));
     }
     let api_version = object["apiVersion"].as_str().unwrap_or_default();
     if [api_version, &id.kind, &id.namespace, &id.name].into_iter().any(is_unknown) {

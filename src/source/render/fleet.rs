@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::chart_store::RemoteChart;
+use super::chart_store::{RemoteChart, is_archive};
 use super::declare::{Exclusion, Placement};
 use super::folder::Folder;
 use super::helm::{self, Release};
 use super::kustomize::Build;
-use super::plan::{Uses, may_hold_manifests};
+use super::plan::{Selection, Uses, may_hold_manifests};
 use super::unit::{Failure, Input, Recipe};
 use crate::object::split_api_version;
 use crate::policy::SourceSpec;
@@ -21,8 +21,7 @@ struct Bundle<'a> {
     folder: &'a Folder,
     spec: &'a SourceSpec,
     path: &'a Path,
-    /// The bundle's files that nothing ignores.
-    files: BTreeSet<&'a Path>,
+    selection: &'a Selection,
     /// The top level of `fleet.yaml`, then the chosen target customization.
     layers: Vec<&'a Value>,
 }
@@ -31,7 +30,7 @@ pub fn plan(
     folder: &Folder,
     spec: &SourceSpec,
     file: &Path,
-    files: &[PathBuf],
+    selection: &Selection,
     uses: &mut Uses,
 ) -> Result<Recipe, Failure> {
     let settings = if file.exists() { folder.settings(file)? } else { Value::Null };
@@ -39,15 +38,7 @@ pub fn plan(
     let customizations = entries(&settings["targetCustomizations"]);
     let target = spec.fleet.target.as_deref();
     let chosen = customizations.iter().find(|entry| target.is_some_and(|target| entry["name"] == target));
-    let is_hidden = |file: &Path| file.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
-    let is_in_bundle = |file: &&Path| file.strip_prefix(path).is_ok_and(|within| !is_hidden(within));
-    let bundle = Bundle {
-        folder,
-        spec,
-        path,
-        files: files.iter().map(PathBuf::as_path).filter(is_in_bundle).collect(),
-        layers: std::iter::once(&settings).chain(chosen).collect(),
-    };
+    let bundle = Bundle { folder, spec, path, selection, layers: std::iter::once(&settings).chain(chosen).collect() };
 
     let mut remarks = Vec::new();
     if target.is_none() && !customizations.is_empty() {
@@ -69,6 +60,13 @@ impl<'a> Bundle<'a> {
     /// Every layer's entries.
     fn list(&self, pointer: &'a str) -> impl Iterator<Item = &'a Value> {
         self.layers.iter().filter_map(move |layer| layer.pointer(pointer)).flat_map(entries)
+    }
+
+    /// Whether Fleet takes the file into the bundle.
+    fn holds(&self, file: &Path) -> bool {
+        let is_hidden = |within: &Path| within.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+        file.strip_prefix(self.path).is_ok_and(|within| !is_hidden(within))
+            && self.selection.ignore_files.that_ignores(file).is_none()
     }
 
     fn placement(&self) -> Placement {
@@ -98,10 +96,8 @@ impl<'a> Bundle<'a> {
     fn input(&self, uses: &mut Uses, remarks: &mut Vec<Failure>) -> Result<Input, Failure> {
         let kustomize_dir = self.text("/kustomize/dir");
         let kustomization = self.folder.require(self.path, kustomize_dir.unwrap_or("."))?;
-        let is_kustomized = match kustomize_dir {
-            Some(_) => kustomization.join("kustomization.yaml").exists(),
-            None => self.files.contains(&*self.path.join("kustomization.yaml")),
-        };
+        let marker = kustomization.join("kustomization.yaml");
+        let is_kustomized = marker.exists() && (kustomize_dir.is_some() || self.holds(&marker));
         let build = is_kustomized.then(|| Build::plan(self.folder, self.spec, &kustomization, uses).map(Box::new));
         Ok(match (self.release(uses)?, build.transpose()?) {
             (Some(release), build) => Input::Chart(release.into(), build),
@@ -156,27 +152,27 @@ impl<'a> Bundle<'a> {
         let remote = |repo, name| Ok(Some(Release::remote(RemoteChart::new(repo, name, version)?)));
         let path = match (self.text("/helm/repo"), self.text("/helm/chart")) {
             (Some(repo), chart) => return remote(repo, chart.unwrap_or_default()),
-            (None, Some(chart)) if chart.starts_with("oci://") => return remote(chart, ""),
+            (None, Some(chart)) if chart.starts_with("oci://") || is_archive(chart) => return remote(chart, ""),
             (None, Some(chart)) if chart.contains(':') || chart.starts_with("github.com/") => {
-                return Err(Failure::not_covered(
-                    "helm.chart is a download address, not a folder or a chart repository",
-                ));
+                return Err(Failure::not_covered("helm.chart is an address, but not that of a packed chart"));
             }
             (None, Some(chart)) => self.folder.require(self.path, chart)?,
             (None, None) if self.path.join(helm::FILE_NAME).exists() => self.path.into(),
             (None, None) => return Ok(None),
         };
         let mut release = Release::local(self.folder, &path, uses)?;
-        release.retain_files(|file| !file.starts_with(self.path) || self.files.contains(file));
+        release.retain_files(|file| !file.starts_with(self.path) || self.holds(file));
         Ok(Some(release))
     }
 
     /// The bundle's own manifests, with the files of `yaml.overlays` in their place.
     fn plain_files(&self, remarks: &mut Vec<Failure>) -> Vec<PathBuf> {
         let is_named = |file: &Path, names: &[&str]| names.iter().any(|name| file.ends_with(name));
-        let nested = self.files.iter().filter(|file| is_named(file, &FILE_NAMES) || is_named(file, &[helm::FILE_NAME]));
+        let held = self.selection.files.iter().map(PathBuf::as_path);
+        let held: Vec<_> = held.filter(|file| self.holds(file)).collect();
+        let nested = held.iter().filter(|file| is_named(file, &FILE_NAMES) || is_named(file, &[helm::FILE_NAME]));
         let nested: BTreeSet<_> = nested.filter_map(|file| file.parent()).filter(|path| *path != self.path).collect();
-        let own = self.files.iter().copied().filter(|file| {
+        let own = held.iter().copied().filter(|file| {
             may_hold_manifests(file)
                 && !is_named(file, &FILE_NAMES)
                 && !file.ancestors().any(|path| nested.contains(path))

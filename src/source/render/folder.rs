@@ -27,7 +27,7 @@ pub struct Folder {
     /// Absolute, and free of links.
     pub root: PathBuf,
     /// The root, or one file in it if the source names a file.
-    start: PathBuf,
+    pub start: PathBuf,
     /// The checkout, which nothing may leave. A local folder is trusted, and has none.
     boundary: Option<PathBuf>,
     /// What messages call the root.

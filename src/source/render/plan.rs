@@ -21,6 +21,12 @@ pub struct Plan {
 /// The files and folders that a unit takes as input, which are thus not declared on their own.
 pub type Uses = BTreeSet<PathBuf>;
 
+/// The files that the source's globs and the ignore files leave.
+pub struct Selection {
+    pub files: Vec<PathBuf>,
+    pub ignore_files: IgnoreFiles,
+}
+
 /// Whether the file makes its folder a kustomization, a chart or a bundle.
 pub fn is_marker(path: &Path) -> bool {
     renderer_marked_by(path).is_some()
@@ -52,8 +58,8 @@ pub fn plan(folder: &Folder, spec: &SourceSpec) -> Result<Plan, FolderError> {
         plan.units.push(configured_chart(folder, spec, helm));
         return Ok(plan);
     }
-    let files = select_files(folder, spec, &mut plan)?;
-    let roots = find_roots(folder, spec, &files);
+    let selection = select_files(folder, spec, &mut plan)?;
+    let roots = find_roots(folder, spec, &selection.files);
 
     let mut used = Uses::new();
     let mut used_by_others = Uses::new();
@@ -62,7 +68,7 @@ pub fn plan(folder: &Folder, spec: &SourceSpec) -> Result<Plan, FolderError> {
         let mut uses = Uses::new();
         let path = path.canonicalize().unwrap_or_else(|_| path.clone());
         let recipe = match root.renderer {
-            Renderer::Fleet => fleet::plan(folder, spec, &root.marker, &files, &mut uses),
+            Renderer::Fleet => fleet::plan(folder, spec, &root.marker, &selection, &mut uses),
             Renderer::Kustomize => {
                 Build::plan(folder, spec, &path, &mut uses).map(|build| Input::Kustomization(build.into()).into())
             }
@@ -79,7 +85,7 @@ pub fn plan(folder: &Folder, spec: &SourceSpec) -> Result<Plan, FolderError> {
     units.retain(|(path, unit)| unit.renderer == Renderer::Fleet || !used_by_others.contains(path));
     plan.units.extend(units.into_iter().map(|(_, unit)| unit));
 
-    for file in files.into_iter().filter(|file| may_hold_manifests(file)) {
+    for file in selection.files.into_iter().filter(|file| may_hold_manifests(file) || *file == folder.start) {
         if !used.is_empty() && used.contains(&file.canonicalize().unwrap_or_else(|_| file.clone())) {
             continue;
         }
@@ -100,8 +106,7 @@ pub fn plan(folder: &Folder, spec: &SourceSpec) -> Result<Plan, FolderError> {
     Ok(plan)
 }
 
-/// The files that the source's globs and the ignore files leave.
-fn select_files(folder: &Folder, spec: &SourceSpec, plan: &mut Plan) -> Result<Vec<PathBuf>, FolderError> {
+fn select_files(folder: &Folder, spec: &SourceSpec, plan: &mut Plan) -> Result<Selection, FolderError> {
     let (included, excluded) = (spec.included()?, spec.excluded()?);
     let mut files = folder.files()?;
     let ignore_files = IgnoreFiles::read(folder, &files);
@@ -131,7 +136,7 @@ fn select_files(folder: &Folder, spec: &SourceSpec, plan: &mut Plan) -> Result<V
             files.iter().filter(is_included).flat_map(|file| file.ancestors()).map(Path::to_owned).collect();
         files.retain(|file| !is_marker(file) || file.parent().is_some_and(|parent| wanted.contains(parent)));
     }
-    Ok(files)
+    Ok(Selection { files, ignore_files })
 }
 
 /// The outermost kustomizations and charts, and every Fleet bundle.

@@ -14,7 +14,7 @@ fn manifests_keep_their_file_and_line_and_other_files_are_skipped() {
         ("apps/ci.yml", "jobs: []"),
         ("apps/list.yaml", "[1, 2]"),
         ("apps/README.md", "{{{"),
-        ("other/d.yaml", &config_map("d", "x")),
+        ("other/d", &config_map("d", "x")),
     ]);
     let content = load(&mut repo.fetched(json!({"path": "./apps/"})));
     assert_eq!((content.manifests.len(), content.notices.len()), (3, 2));
@@ -22,7 +22,7 @@ fn manifests_keep_their_file_and_line_and_other_files_are_skipped() {
     assert_eq!((&*second.file, second.lines.first()), ("apps/two.yaml", Some(6)));
     assert_notice(&content, Skipped, "apps/ci.yml", "not a manifest");
 
-    assert_eq!(values(&load(&mut repo.fetched(json!({"path": "other/d.yaml"})))), ["d=x"]);
+    assert_eq!(values(&load(&mut repo.fetched(json!({"path": "other/d"})))), ["d=x"]);
 }
 
 #[test]

@@ -83,7 +83,7 @@ fn what_only_the_cluster_knows_is_not_covered() {
         ("{values: {name: '${ .ClusterName }'}}", "templates"),
         ("{values: {name: global.fleet.clusterLabels.env}}", "templates"),
         ("{repo: 'https://127.0.0.1:1', chart: a, version: '1.x'}", "no exact version"),
-        ("{chart: 'https://127.0.0.1:1/a.tgz'}", "download address"),
+        ("{chart: 'git::https://127.0.0.1:1/a'}", "an address"),
     ] {
         let repo = Repo::with(&[("fleet.yaml", &format!("helm: {helm}")), ("Chart.yaml", "name: a")]);
         assert_notice(&load(&mut repo.local()), NotCovered, "fleet.yaml", reason);
