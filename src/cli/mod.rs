@@ -1,6 +1,61 @@
 //! The commands and their output.
 
+mod options;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::field::escape_controls;
+
+const EXIT_FINDINGS: u8 = 1;
+const EXIT_ERROR: u8 = 2;
+
+/// A command's error is only ever printed.
+type Failure = Box<dyn std::error::Error>;
+
+/// Judges writes to a Kubernetes cluster against what git declares
+#[derive(Parser)]
+#[command(name = "driftgate", version)]
+struct Cli {
+    /// The configuration file: sources, writers and rules
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
 /// Runs the command that the process's arguments name.
-pub fn run() -> std::process::ExitCode {
-    std::process::ExitCode::SUCCESS
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    let runtime = tokio::runtime::Runtime::new().map_err(Failure::from);
+    runtime.and_then(|runtime| runtime.block_on(cli.execute())).unwrap_or_else(|error| {
+        // A reader such as `head` that has had enough is nothing to complain of.
+        if error.downcast_ref::<std::io::Error>().is_none_or(|error| error.kind() != std::io::ErrorKind::BrokenPipe) {
+            let lines: Vec<_> = error.to_string().lines().map(|line| escape_controls(line.to_owned())).collect();
+            let _ = writeln!(std::io::stderr(), "driftgate: {}", lines.join("\n"));
+        }
+        ExitCode::from(EXIT_ERROR)
+    })
+}
+
+impl Cli {
+    async fn execute(self) -> Result<ExitCode, Failure> {
+        match self.command {
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "driftgate", &mut script);
+                std::io::stdout().write_all(&script)?;
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    }
 }

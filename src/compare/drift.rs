@@ -20,7 +20,11 @@ pub fn drift<'a>(
 ) -> Vec<Finding> {
     let mut walk = Walk { found: Findings::default(), is_create: stored.is_none() };
     let scope = Scope { cursor: Cursor::default(), exempt: 0, tolerates_zeros: is_custom }.at(exemptions);
-    walk.value(Sides { declared: Some(declared), stored: stored.or(Some(declared)), written: Some(written) }, None, &scope);
+    walk.value(
+        Sides { declared: Some(declared), stored: stored.or(Some(declared)), written: Some(written) },
+        None,
+        &scope,
+    );
     walk.found.0
 }
 
@@ -62,7 +66,9 @@ impl Walk {
         let present = || declared.into_iter().chain(written);
         let differs_within = if present().all(Form::is_map) {
             self.map(sides, scope)
-        } else if let Some(list) = written.or(declared).and_then(Form::list).filter(|_| present().all(|side| side.list().is_some())) {
+        } else if let Some(list) =
+            written.or(declared).and_then(Form::list).filter(|_| present().all(|side| side.list().is_some()))
+        {
             self.list(list.shape, sides, scope)
         } else {
             return self.leaf(sides, spelled, scope);
@@ -86,7 +92,8 @@ impl Walk {
             }
             let mut scope = scope.at(scope.cursor.field(name));
             // No Go type puts an empty label there: a person does.
-            scope.tolerates_zeros &= !matches!(name, "labels" | "annotations") || field.written.is_some_and(Form::is_zero);
+            scope.tolerates_zeros &=
+                !matches!(name, "labels" | "annotations") || field.written.is_some_and(Form::is_zero);
             let first = self.found.0.len();
             differs |= self.value(field, sides.declared.and_then(|parent| parent.source?.get(name)), &scope);
             self.found.nest(first, || Step::Field(name.to_owned()));
@@ -112,7 +119,12 @@ impl Walk {
         let order = |list: Option<&Form<'_>>| Some(list?.entries().iter().map(|entry| label(shape, entry)).collect());
         let (expected, written) = (order(lists.declared), order(lists.written));
         let leniency = scope.has(Exemption::WarnOnly).then_some(Leniency::WarnOnly);
-        self.found.0.push(Finding { expected, written, leniency, ..Finding::new(FindingType::Reordered, Detail::None) });
+        self.found.0.push(Finding {
+            expected,
+            written,
+            leniency,
+            ..Finding::new(FindingType::Reordered, Detail::None)
+        });
         true
     }
 
@@ -124,9 +136,10 @@ impl Walk {
             (None, Some(written)) if written.holds_default() => return false,
             // Go reads a null in a map of text as empty text.
             (None, Some(written)) if spelled == Some(&Value::Null) && written.is_zero() => return false,
-            (None, Some(_)) => {
-                (FindingType::Added, scope.has(Exemption::AllowAdded) || (scope.has(Exemption::Allocated) && was_absent))
-            }
+            (None, Some(_)) => (
+                FindingType::Added,
+                scope.has(Exemption::AllowAdded) || (scope.has(Exemption::Allocated) && was_absent),
+            ),
             (Some(declared), None) => {
                 (FindingType::Removed, self.is_create && (declared.is_unvetted || scope.has(Exemption::Gated)))
             }
@@ -163,7 +176,8 @@ fn has_nothing_written(form: &Form<'_>) -> bool {
 
 /// A zero in a field with no default. An empty struct counts, even once the server has defaulted its fields.
 fn is_bare_zero(form: &Form<'_>) -> bool {
-    form.origin == Origin::Written && (form.is_zero() || (form.is_map() && form.fields().iter().all(|(_, field)| field.holds_default())))
+    form.origin == Origin::Written
+        && (form.is_zero() || (form.is_map() && form.fields().iter().all(|(_, field)| field.holds_default())))
 }
 
 fn is_scalar(value: &Value) -> bool {

@@ -12,14 +12,20 @@ use crate::schema::{Classes, Form, List, ListShape, Meaning, Repeats};
 
 /// Takes the `duplicate` entries out of `written`, so that they are not drift as well.
 /// Removing them from the object in the order of the findings keeps every index right.
-pub fn remove_duplicates<'a>(declared: Option<&Form<'a>>, stored: Option<&Form<'a>>, written: &mut Form<'a>) -> Vec<Finding> {
+pub fn remove_duplicates<'a>(
+    declared: Option<&Form<'a>>,
+    stored: Option<&Form<'a>>,
+    written: &mut Form<'a>,
+) -> Vec<Finding> {
     let mut found = Findings::default();
     walk(declared, stored, written, &mut found);
     found.0
 }
 
 fn walk<'a>(declared: Option<&Form<'a>>, stored: Option<&Form<'a>>, written: &mut Form<'a>, found: &mut Findings) {
-    if !has_a_pair(written) || [declared, stored].into_iter().flatten().any(|known| known.is_unknown() || known.same(written)) {
+    if !has_a_pair(written)
+        || [declared, stored].into_iter().flatten().any(|known| known.is_unknown() || known.same(written))
+    {
         return;
     }
     match &mut written.meaning {
@@ -42,7 +48,8 @@ fn walk<'a>(declared: Option<&Form<'a>>, stored: Option<&Form<'a>>, written: &mu
 }
 
 fn has_a_pair(form: &Form<'_>) -> bool {
-    form.entries().len() > 1 || form.entries().iter().chain(form.fields().iter().map(|(_, field)| field)).any(has_a_pair)
+    form.entries().len() > 1
+        || form.entries().iter().chain(form.fields().iter().map(|(_, field)| field)).any(has_a_pair)
 }
 
 fn walk_entries<'a>(declared: &[Form<'a>], stored: &[Form<'a>], list: &mut List<'a>, found: &mut Findings) {
@@ -63,7 +70,8 @@ fn repeats_in<'a>(list: &List<'a>, declared: &[Form<'a>], stored: &[Form<'a>], f
     if shape.repeats == Repeats::OnPurpose || written.len() < 2 {
         return Vec::new();
     }
-    let [compared, declared_compared, stored_compared] = [written, declared, stored].map(|entries| without_ignored(shape, entries));
+    let [compared, declared_compared, stored_compared] =
+        [written, declared, stored].map(|entries| without_ignored(shape, entries));
     let mut census = Census::default();
     let groups = census.groups(shape, &compared);
     if groups.iter().all(|group| group.len() < 2) {
@@ -76,7 +84,8 @@ fn repeats_in<'a>(list: &List<'a>, declared: &[Form<'a>], stored: &[Form<'a>], f
     let mut reports = Vec::new();
     for (identity, group) in groups.iter().enumerate().filter(|(_, group)| group.len() > 1) {
         let known = known.each_ref().map(|groups| groups.get(identity).map_or(&[][..], Vec::as_slice));
-        Group { members: group, known, was_stored: &was_stored, expansions: expansions.as_ref() }.report(shape, &mut reports);
+        Group { members: group, known, was_stored: &was_stored, expansions: expansions.as_ref() }
+            .report(shape, &mut reports);
     }
     // Entries that git declares but that cannot be known may be these very repeats.
     if declared.iter().any(Form::holds_unknown) && written.len() <= declared.len() {
@@ -91,12 +100,14 @@ fn repeats_in<'a>(list: &List<'a>, declared: &[Form<'a>], stored: &[Form<'a>], f
     for Report { kind, new, other } in reports {
         let (entry, twin) = (&written[new], &written[other]);
         // Without the keys that would identify it, the entry may not be what the rule had in mind.
-        let is_stranger = shape.conflicts && !shape.keys().is_empty() && key_class(&mut Classes::default(), shape, entry).is_none();
+        let is_stranger =
+            shape.conflicts && !shape.keys().is_empty() && key_class(&mut Classes::default(), shape, entry).is_none();
         let kind = if is_stranger { FindingType::Suspected } else { kind };
         let finding = match kind {
             FindingType::Conflict => conflict([&compared[other], &compared[new]]),
             FindingType::Suspected if !entry.is_map() => continue,
-            _ => Finding::new(kind, Detail::Repeats { kept: twin.index, written: entry.index }).with_values(None, Some(entry)),
+            _ => Finding::new(kind, Detail::Repeats { kept: twin.index, written: entry.index })
+                .with_values(None, Some(entry)),
         };
         surplus[new] = kind == FindingType::Duplicate;
         found.0.push(Finding { path: FieldPath(vec![entry_step(shape, None, Some(entry))]), ..finding });
@@ -179,7 +190,8 @@ impl Group<'_> {
             let (twin, copies) = seen.entry(content).or_insert((position, 0));
             *copies += 1;
             let oldest = *oldest.get_or_insert(position);
-            let allowed = [&in_git, &in_store].into_iter().filter_map(|counts| counts.get(&content)).fold(0, |a, b| a.max(*b));
+            let allowed =
+                [&in_git, &in_store].into_iter().filter_map(|counts| counts.get(&content)).fold(0, |a, b| a.max(*b));
             if *copies <= allowed || position == oldest || self.is_needed(rank) {
                 continue;
             }
@@ -215,7 +227,8 @@ impl Group<'_> {
         let [before, after] = self.neighbours(rank);
         let differs = |member: &&Member| member.content != self.members[rank].content;
         let before = before.filter(|_| self.expansions.is_some()).filter(differs)?;
-        let is_restated = after.is_some_and(|after| !differs(&after) && self.was_stored[after.position] && !self.is_needed(rank + 1));
+        let is_restated =
+            after.is_some_and(|after| !differs(&after) && self.was_stored[after.position] && !self.is_needed(rank + 1));
         (!is_restated).then_some(before.position)
     }
 }
@@ -247,7 +260,9 @@ fn without_ignored<'f, 'a>(shape: &ListShape, entries: &'f [Form<'a>]) -> Cow<'f
                 strip(field, &below);
                 below.values().next().is_none()
             }),
-            Meaning::List(list) => list.entries.iter_mut().for_each(|entry| strip(entry, &ignored.entry(entry.index, &[&*entry]))),
+            Meaning::List(list) => {
+                list.entries.iter_mut().for_each(|entry| strip(entry, &ignored.entry(entry.index, &[&*entry])))
+            }
             _ => {}
         }
     }
@@ -264,7 +279,8 @@ fn conflict(entries: [&Form<'_>; 2]) -> Finding {
     let (mut field, mut sides) = (FieldPath::default(), entries.map(Some));
     while let [Some(one), Some(other)] = sides {
         let names = one.fields().iter().chain(other.fields()).map(|(name, _)| *name);
-        let differing_field = names.map(|name| (name, [one.field(name), other.field(name)])).find(|(_, [a, b])| !Form::both_same(*a, *b));
+        let differing_field =
+            names.map(|name| (name, [one.field(name), other.field(name)])).find(|(_, [a, b])| !Form::both_same(*a, *b));
         let differing_entry = || one.entries().iter().zip(other.entries()).find(|(a, b)| !a.same(b));
         if let Some((name, below)) = differing_field {
             field.0.push(Step::Field(name.to_owned()));

@@ -21,7 +21,8 @@ impl Expansions {
         let (field, key) = (shape.expands.as_deref()?, shape.keys().first()?);
         let mut expansions = Self::default();
         for (position, entry) in entries.iter().enumerate() {
-            let name = key.values(entry).first().and_then(|name| name.scalar()).map(Cow::into_owned).unwrap_or_default();
+            let name =
+                key.values(entry).first().and_then(|name| name.scalar()).map(Cow::into_owned).unwrap_or_default();
             let used = references(&entry.field(field).and_then(Tree::scalar).unwrap_or_default());
             used.iter().for_each(|name| expansions.uses.entry(name.clone()).or_default().push(position));
             expansions.definitions.entry(name.clone()).or_default().push(position);
@@ -34,7 +35,8 @@ impl Expansions {
     /// other than by overriding it.
     pub fn redefinition_matters(&self, earlier: usize, later: usize) -> bool {
         let Some((name, used)) = self.entries.get(later) else { return false };
-        occurs(&self.uses, name, earlier + 1, later + 1) || used.iter().any(|name| occurs(&self.definitions, name, earlier, later))
+        occurs(&self.uses, name, earlier + 1, later + 1)
+            || used.iter().any(|name| occurs(&self.definitions, name, earlier, later))
     }
 
     /// Whether the entry's name, or one that it refers to, is defined more than once.

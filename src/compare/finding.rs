@@ -23,14 +23,23 @@ pub struct Finding {
 pub enum Detail {
     None,
     /// The entry at index `written` repeats the one at `kept`.
-    Repeats { kept: usize, written: usize },
+    Repeats {
+        kept: usize,
+        written: usize,
+    },
     /// Two entries with one identity, and the first field in which they differ.
     /// `expected` and `written` are their values there.
-    Differs { entries: [usize; 2], field: FieldPath },
+    Differs {
+        entries: [usize; 2],
+        field: FieldPath,
+    },
     /// `expected` is the stored spelling, since git has none.
     StoredSpelling,
     /// The declared objects that a deletion takes along, and whether git declares the deleted one too.
-    Holds { objects: Vec<ObjectId>, is_declared: bool },
+    Holds {
+        objects: Vec<ObjectId>,
+        is_declared: bool,
+    },
     KindNotServed,
 }
 

@@ -11,7 +11,8 @@ pub fn is_reordered(shape: &ListShape, lists: Sides<'_, '_>) -> bool {
         let mut identity = |entry| key_class(&mut classes, shape, entry).unwrap_or_else(|| classes.of(entry));
         return adds_disorder(&lists.entries().map(|entries| entries.iter().map(&mut identity).collect()));
     }
-    let [Some(declared), Some(stored), Some(written)] = lists.entries().map(|entries| Expansions::of(shape, entries)) else {
+    let [Some(declared), Some(stored), Some(written)] = lists.entries().map(|entries| Expansions::of(shape, entries))
+    else {
         return false;
     };
     let (in_git, in_store) = (declared.resolutions(), stored.resolutions());
@@ -24,7 +25,7 @@ pub fn is_reordered(shape: &ListShape, lists: Sides<'_, '_>) -> bool {
     breaks_reference
         || adds_disorder(&sides.map(|(entries, expansions)| {
             let involved = entries.iter().enumerate().filter(|(position, _)| expansions.involves_repeat(*position));
- involved.map(|(_, entry)| classes.of(entry)).collect()
+            involved.map(|(_, entry)| classes.of(entry)).collect()
         }))
 }
 
@@ -40,6 +41,7 @@ fn adds_disorder([declared, stored, written]: &[Vec<usize>; 3]) -> bool {
 /// How many of the entries that both have would need to move.
 fn disorder(one: &[usize], other: &[usize]) -> usize {
     let class_count = one.iter().chain(other).max().map_or(0, |highest| highest + 1);
-    let shared: usize = counts(one, class_count).into_iter().zip(counts(other, class_count)).map(|(a, b)| a.min(b)).sum();
+    let shared: usize =
+        counts(one, class_count).into_iter().zip(counts(other, class_count)).map(|(a, b)| a.min(b)).sum();
     shared.saturating_sub(in_same_order(one, other).len())
 }

@@ -16,7 +16,8 @@ pub fn respellings<'a>(declared: Option<&Form<'a>>, stored: Option<&Form<'a>>, w
 
 fn walk<'a>(declared: Option<&Form<'a>>, stored: Option<&Form<'a>>, written: &Form<'a>, found: &mut Findings) {
     let mut known = [declared, stored].into_iter().flatten().peekable();
-    if written.origin == Origin::Implied || known.peek().is_none() || known.any(|known| known.source == written.source) {
+    if written.origin == Origin::Implied || known.peek().is_none() || known.any(|known| known.source == written.source)
+    {
         return;
     }
     match &written.meaning {
@@ -28,8 +29,8 @@ fn walk<'a>(declared: Option<&Form<'a>>, stored: Option<&Form<'a>>, written: &Fo
             }
         }
         Meaning::List(list) => {
-            let [declared, stored] =
-                [declared, stored].map(|known| counterparts(list.shape, known.map_or(&[], Tree::entries), &list.entries));
+            let [declared, stored] = [declared, stored]
+                .map(|known| counterparts(list.shape, known.map_or(&[], Tree::entries), &list.entries));
             for ((entry, declared), stored) in list.entries.iter().zip(declared).zip(stored) {
                 let first = found.0.len();
                 walk(declared, stored, entry, found);

@@ -42,9 +42,11 @@ pub fn touched_entries<'f, 'a>(shape: &ListShape, lists: Sides<'f, 'a>) -> Vec<S
     let (older, new): (Vec<_>, Vec<_>) = (0..written.len())
         .filter(|position| as_declared[*position].is_none())
         .partition(|position| take_one(&mut older_drift[of_written[*position]]));
-    let (mut lost, mut absent): (Vec<_>, Vec<_>) =
-        unpaired(declared.len(), &as_declared).into_iter().partition(|position| take_one(&mut lost[of_declared[*position]]));
-    let mut replaced: Vec<_> = (0..stored.len()).filter(|position| take_one(&mut replaced[of_stored[*position]])).collect();
+    let (mut lost, mut absent): (Vec<_>, Vec<_>) = unpaired(declared.len(), &as_declared)
+        .into_iter()
+        .partition(|position| take_one(&mut lost[of_declared[*position]]));
+    let mut replaced: Vec<_> =
+        (0..stored.len()).filter(|position| take_one(&mut replaced[of_stored[*position]])).collect();
 
     let mut sides: Vec<_> = written.iter().map(|entry| Sides { written: Some(entry), ..Sides::default() }).collect();
     let mut edited = new.clone();
@@ -55,7 +57,8 @@ pub fn touched_entries<'f, 'a>(shape: &ListShape, lists: Sides<'f, 'a>) -> Vec<S
     drifted.sort_unstable();
     for (one, other) in take_pairs(shape, (declared, &mut absent), (written, &mut drifted)) {
         // A keyed entry may come back bit by bit. Any other is a different entry until it is whole.
-        (sides[other].declared, sides[other].stored) = (declared.get(one), declared.get(one).filter(|_| shape.keys().is_empty()));
+        (sides[other].declared, sides[other].stored) =
+            (declared.get(one), declared.get(one).filter(|_| shape.keys().is_empty()));
     }
     for (one, other) in take_pairs(shape, (stored, &mut replaced), (written, &mut edited)) {
         sides[other].stored = stored.get(one);
@@ -68,7 +71,11 @@ pub fn touched_entries<'f, 'a>(shape: &ListShape, lists: Sides<'f, 'a>) -> Vec<S
         lost.retain(|position| in_write[of_declared[*position]] == 0);
     }
     let removed = lost.into_iter().chain(dropped.into_iter().map(|(position, _)| position));
-    let removed = removed.map(|position| Sides { declared: declared.get(position), stored: declared.get(position), written: None });
+    let removed = removed.map(|position| Sides {
+        declared: declared.get(position),
+        stored: declared.get(position),
+        written: None,
+    });
     new.into_iter().map(|position| sides[position]).chain(removed).collect()
 }
 

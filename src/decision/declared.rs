@@ -47,7 +47,9 @@ pub(super) struct Declared {
 impl Declared {
     pub fn new(sources: &[SourceState], catalog: &Catalog) -> Self {
         let mut declared = Self::default();
-        declared.objects.reserve(sources.iter().flat_map(|state| &state.content).map(|content| content.manifests.len()).sum());
+        declared
+            .objects
+            .reserve(sources.iter().flat_map(|state| &state.content).map(|content| content.manifests.len()).sum());
         for (source, state) in sources.iter().enumerate() {
             for manifest in state.content.iter().flat_map(|content| &content.manifests) {
                 let id = scoped(manifest.id.clone(), &state.namespace, catalog);

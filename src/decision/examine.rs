@@ -45,7 +45,14 @@ impl<'a> Case<'a> {
             Author::Manager(manager) => (None, Operation::Create, manager),
         };
         let subject = Subject { id, is_custom: kind.is_none_or(|kind| kind.custom), operation, user, manager };
-        Self { snapshot, id, version, kind, rules: snapshot.policy.rules(&subject), declarations: snapshot.declarations(id) }
+        Self {
+            snapshot,
+            id,
+            version,
+            kind,
+            rules: snapshot.policy.rules(&subject),
+            declarations: snapshot.declarations(id),
+        }
     }
 
     pub fn is_custom(&self) -> bool {
@@ -109,7 +116,13 @@ impl<'a> Case<'a> {
         findings
     }
 
-    fn drift<'f>(&self, manifest: &Manifest, declared: &Form<'f>, stored: Option<&Form<'f>>, written: &Form<'f>) -> Vec<Finding> {
+    fn drift<'f>(
+        &self,
+        manifest: &Manifest,
+        declared: &Form<'f>,
+        stored: Option<&Form<'f>>,
+        written: &Form<'f>,
+    ) -> Vec<Finding> {
         let own: PatternTree<_> = manifest.ignores.iter().map(|pattern| (pattern, Exemption::Ignore)).collect();
         let exemptions = self.rules.exemptions().map(|tree| tree as &PatternTree<_>).chain([&own]).collect();
         drift(declared, stored, written, exemptions, self.is_custom())
@@ -127,6 +140,8 @@ impl<'a> Case<'a> {
             let manifest = &declaration.manifest;
             (self.examine(Some((manifest, &manifest.value())), stored, written, checks), Some(declaration))
         });
-        examined.min_by_key(|(findings, _)| findings.len()).unwrap_or_else(|| (self.examine(None, stored, written, checks), None))
+        examined
+            .min_by_key(|(findings, _)| findings.len())
+            .unwrap_or_else(|| (self.examine(None, stored, written, checks), None))
     }
 }

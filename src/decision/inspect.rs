@@ -30,13 +30,21 @@ pub fn inspect_declared(snapshot: &Snapshot, id: &ObjectId, declaration: &Declar
 
 /// What a scan finds of a declared object. `live` is its version and content, or the reason for its absence.
 /// The error says why the two cannot be compared.
-pub fn inspect_live(snapshot: &Snapshot, id: &ObjectId, live: Result<(&str, &Value), Detail>) -> Result<Vec<Inspected>, String> {
+pub fn inspect_live(
+    snapshot: &Snapshot,
+    id: &ObjectId,
+    live: Result<(&str, &Value), Detail>,
+) -> Result<Vec<Inspected>, String> {
     let version = live.as_ref().map_or("", |(version, _)| version);
     let case = Case::new(snapshot, id, version, &Author::Manager(None));
-    let Some(first) = case.declarations.iter().find(|declaration| declaration.manifest.tracked) else { return Ok(Vec::new()) };
+    let Some(first) = case.declarations.iter().find(|declaration| declaration.manifest.tracked) else {
+        return Ok(Vec::new());
+    };
     let object = match live {
         Ok((_, object)) => object,
-        Err(reason) => return Ok(Vec::from_iter(report(&case, Finding::new(FindingType::Missing, reason), Some(first), None))),
+        Err(reason) => {
+            return Ok(Vec::from_iter(report(&case, Finding::new(FindingType::Missing, reason), Some(first), None)));
+        }
     };
     let checks = Checks { drift: true, repeats: true, respellings: false };
     let (findings, declaration) = case.examine_against_git(None, object, checks);
@@ -70,11 +78,16 @@ pub fn inspect_live(snapshot: &Snapshot, id: &ObjectId, live: Result<(&str, &Val
     Ok(reported.collect())
 }
 
-fn report(case: &Case<'_>, finding: Finding, declaration: Option<&Declaration>, manager: Option<Manager>) -> Option<Inspected> {
+fn report(
+    case: &Case<'_>,
+    finding: Finding,
+    declaration: Option<&Declaration>,
+    manager: Option<Manager>,
+) -> Option<Inspected> {
     if case.rules.action(finding.kind) == Action::Ignore {
         return None;
     }
     let place = declaration.map(|declaration| case.snapshot.place(declaration, &finding.path));
-    let message = describe(&finding, case.id, place.as_ref(), false);
+    let message = describe(&finding, &finding.path.to_string(), case.id, place.as_ref(), false);
     Some(Inspected { object: case.id.clone(), finding, place, manager, message })
 }

@@ -51,18 +51,27 @@ pub fn judge(snapshot: &Snapshot, request: &Request<'_>, phase: Phase, currency:
 fn target<'r>(snapshot: &Snapshot, request: &'r Request<'_>) -> (ObjectId, &'r str) {
     let resource = &request.resource;
     match snapshot.catalog().kind_by_plural(&resource.group, &resource.resource) {
-        Some(parent) if request.subresource() == "scale" => (request.id(&parent.group, &parent.name), &resource.version),
+        Some(parent) if request.subresource() == "scale" => {
+            (request.id(&parent.group, &parent.name), &resource.version)
+        }
         _ => (request.id(&request.kind.group, &request.kind.kind), &request.kind.version),
     }
 }
 
-fn decide(case: &Case<'_>, request: &Request<'_>, phase: Phase, currency: Currency, verdict: &mut Verdict) -> Result<(), Unreadable> {
+fn decide(
+    case: &Case<'_>,
+    request: &Request<'_>,
+    phase: Phase,
+    currency: Currency,
+    verdict: &mut Verdict,
+) -> Result<(), Unreadable> {
     let Some(object) = request.object.as_ref().or(request.old_object.as_ref()) else { return Ok(()) };
     let metadata = &object.content()?["metadata"];
     if request.operation != Operation::Create && !metadata["deletionTimestamp"].is_null() {
         return Ok(());
     }
-    let is_owned = metadata["ownerReferences"].as_array().into_iter().flatten().any(|owner| owner["controller"] == true);
+    let is_owned =
+        metadata["ownerReferences"].as_array().into_iter().flatten().any(|owner| owner["controller"] == true);
     let mut outcome = match (request.operation, phase) {
         (Operation::Connect, _) | (Operation::Delete, Phase::Mutate) => return Ok(()),
         (Operation::Delete, Phase::Validate) => deletion(case, object.content()?),
@@ -84,20 +93,28 @@ fn decide(case: &Case<'_>, request: &Request<'_>, phase: Phase, currency: Curren
     Ok(())
 }
 
-fn write<'a>(case: &Case<'a>, request: &Request<'_>, object: &Body<'_>, phase: Phase) -> Result<Outcome<'a>, Unreadable> {
+fn write<'a>(
+    case: &Case<'a>,
+    request: &Request<'_>,
+    object: &Body<'_>,
+    phase: Phase,
+) -> Result<Outcome<'a>, Unreadable> {
     let old_object = request.old_object.as_ref().filter(|_| request.operation == Operation::Update);
     let (stored, written) = (old_object.map(Body::content).transpose()?, object.content()?);
     let checks = Checks { drift: phase == Phase::Validate, repeats: true, respellings: true };
     let (mut findings, declaration) = case.examine_against_git(stored, written, checks);
 
     // Where git is silent, a field's own manager may spell it as it likes.
-    if let Some(old_object) = old_object.filter(|_| findings.iter().any(|finding| finding.detail == Detail::StoredSpelling)) {
+    if let Some(old_object) =
+        old_object.filter(|_| findings.iter().any(|finding| finding.detail == Detail::StoredSpelling))
+    {
         let (before, after) = (old_object.whole()?, object.whole()?);
         let kept = ManagedFields::of(&after).kept_from(&ManagedFields::of(&before), &after);
         findings.retain(|finding| finding.detail != Detail::StoredSpelling || !kept.covers(&finding.path));
     }
 
-    let incomparable = case.declarations.first().filter(|first| declaration.is_none() && first.manifest.tracked && checks.drift);
+    let incomparable =
+        case.declarations.first().filter(|first| declaration.is_none() && first.manifest.tracked && checks.drift);
     let changes_anything = |first: &&Declaration| {
         let mut as_stored = (*first.manifest).clone();
         as_stored.version = case.version.to_owned();
@@ -113,14 +130,21 @@ fn scaling<'a>(case: &Case<'a>, request: &Request<'_>, scale: &Value) -> Result<
     let examined = case.declarations.iter().filter_map(|declaration| {
         let manifest = &declaration.manifest;
         let kind = case.kind?;
-        let path = &kind.version(&manifest.version).filter(|version| !version.replicas_path.is_empty()).or(kind.version(case.version))?.replicas_path;
+        let path = &kind
+            .version(&manifest.version)
+            .filter(|version| !version.replicas_path.is_empty())
+            .or(kind.version(case.version))?
+            .replicas_path;
         let with_replicas = |replicas: Value| path.iter().rev().fold(replicas, |inner, field| json!({ field: inner }));
         // A scale of zero leaves the field out.
         let scaled = |scale: &Value| with_replicas(scale["spec"]["replicas"].as_i64().unwrap_or(0).into());
         let declared = with_replicas(path.iter().fold(&manifest.value(), |value, field| &value[field]).clone());
-        let mut findings = case.examine(Some((manifest, &declared)), old_scale.map(scaled).as_ref(), &scaled(scale), Checks::DRIFT);
+        let mut findings =
+            case.examine(Some((manifest, &declared)), old_scale.map(scaled).as_ref(), &scaled(scale), Checks::DRIFT);
         // Scaling to zero is meant, unlike the zeros that Go clients add.
-        findings.iter_mut().for_each(|finding| finding.leniency = finding.leniency.filter(|why| *why != Leniency::AddedZero));
+        findings
+            .iter_mut()
+            .for_each(|finding| finding.leniency = finding.leniency.filter(|why| *why != Leniency::AddedZero));
         Some(Outcome { findings, declaration: Some(declaration), unchecked: None })
     });
     Ok(examined.min_by_key(|outcome| outcome.findings.len()).unwrap_or_default())
@@ -128,9 +152,12 @@ fn scaling<'a>(case: &Case<'a>, request: &Request<'_>, scale: &Value) -> Result<
 
 /// The API server sends no review, or only the control plane's, for what a CRD or Namespace takes along.
 fn deletion<'a>(case: &Case<'a>, object: &Value) -> Outcome<'a> {
-    let tracked = |declarations: &'a [Declaration]| declarations.iter().find(|declaration| declaration.manifest.tracked);
+    let tracked =
+        |declarations: &'a [Declaration]| declarations.iter().find(|declaration| declaration.manifest.tracked);
     let (group, kind) = (&object["spec"]["group"], &object["spec"]["names"]["kind"]);
-    let holds = |id: &ObjectId| if case.id.is_crd() { *group == id.group && *kind == id.kind } else { id.namespace == case.id.name };
+    let holds = |id: &ObjectId| {
+        if case.id.is_crd() { *group == id.group && *kind == id.kind } else { id.namespace == case.id.name }
+    };
     let mut held = Vec::new();
     if case.id.is_crd() || case.id.is_namespace() {
         let within = case.snapshot.declared().filter(|(id, _)| holds(id));
@@ -138,7 +165,14 @@ fn deletion<'a>(case: &Case<'a>, object: &Value) -> Outcome<'a> {
         held.sort_unstable_by_key(|(id, _)| *id);
     }
     let own = tracked(case.declarations);
-    let Some(declaration) = own.or(held.first().map(|(_, declaration)| *declaration)) else { return Outcome::default() };
-    let detail = Detail::Holds { objects: held.into_iter().map(|(id, _)| id.clone()).collect(), is_declared: own.is_some() };
-    Outcome { findings: vec![Finding::new(FindingType::Deleted, detail)], declaration: Some(declaration), unchecked: None }
+    let Some(declaration) = own.or(held.first().map(|(_, declaration)| *declaration)) else {
+        return Outcome::default();
+    };
+    let detail =
+        Detail::Holds { objects: held.into_iter().map(|(id, _)| id.clone()).collect(), is_declared: own.is_some() };
+    Outcome {
+        findings: vec![Finding::new(FindingType::Deleted, detail)],
+        declaration: Some(declaration),
+        unchecked: None,
+    }
 }

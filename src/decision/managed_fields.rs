@@ -68,7 +68,8 @@ impl<'a> ManagedFields<'a> {
     /// Whether anyone owns a part of the field, which then is not owned as one value.
     pub fn has_below(&self, member: &Member<'a>) -> bool {
         use std::ops::Bound::{Excluded, Unbounded};
-        let after = |holding: &Holding<'a>| holding.members.range::<Member, _>((Excluded(member), Unbounded)).next().cloned();
+        let after =
+            |holding: &Holding<'a>| holding.members.range::<Member, _>((Excluded(member), Unbounded)).next().cloned();
         self.0.iter().filter_map(after).any(|next| next.starts_with(member))
     }
 }
@@ -89,7 +90,10 @@ impl Holding<'_> {
     /// An `Update` manager has one entry for each version that it wrote in.
     pub fn is_same_manager(&self, other: &Self) -> bool {
         let same = |key: &str| self.entry[key] == other.entry[key];
-        same("manager") && same("operation") && same("subresource") && (self.entry["operation"] == "Apply" || same("apiVersion"))
+        same("manager")
+            && same("operation")
+            && same("subresource")
+            && (self.entry["operation"] == "Apply" || same("apiVersion"))
     }
 
     pub fn to_entry(&self) -> Value {
@@ -128,7 +132,8 @@ impl Owners {
         let pointer = path.written_pointer()?.to_string();
         let within = self.0.range(format!("{pointer}/")..format!("{pointer}0")).flat_map(|(_, owners)| owners);
         let above = pointer.match_indices('/').filter_map(|(end, _)| self.0.get(&pointer[..end])).flatten();
-        let owners = self.0.get(&pointer).into_iter().flatten().chain(within).chain(above.filter(|(_, is_whole)| *is_whole));
+        let owners =
+            self.0.get(&pointer).into_iter().flatten().chain(within).chain(above.filter(|(_, is_whole)| *is_whole));
         owners.map(|(manager, _)| manager).max_by_key(|manager| &manager.time)
     }
 }
@@ -168,11 +173,21 @@ impl<'v> Locator<'v> {
         let index = self.lists.entry((entries.as_ptr().addr(), names)).or_insert_with_key(|(_, names)| {
             let mut index = HashMap::<_, Vec<_>>::default();
             for (position, entry) in entries.iter().enumerate() {
-                let identity = if names.is_empty() { vec![entry.clone()] } else { names.iter().map(|name| entry[name].clone()).collect() };
+                let identity = if names.is_empty() {
+                    vec![entry.clone()]
+                } else {
+                    names.iter().map(|name| entry[name].clone()).collect()
+                };
                 index.entry(identity).or_default().push(position);
             }
             index
         });
-        Some(index.get(&wanted)?.iter().filter_map(|position| Some((position.to_string(), entries.get(*position)?))).collect())
+        Some(
+            index
+                .get(&wanted)?
+                .iter()
+                .filter_map(|position| Some((position.to_string(), entries.get(*position)?)))
+                .collect(),
+        )
     }
 }

@@ -16,8 +16,14 @@ const CONTEXT_CHARS: usize = 30;
 const MAX_NAMED_OBJECTS: usize = 10;
 
 /// The type and path come first, since the API server may cut a warning short.
-pub(super) fn describe(finding: &Finding, id: &ObjectId, place: Option<&GitPlace>, is_fixed: bool) -> String {
-    let Finding { kind, path, detail, .. } = finding;
+pub(super) fn describe(
+    finding: &Finding,
+    path: &str,
+    id: &ObjectId,
+    place: Option<&GitPlace>,
+    is_fixed: bool,
+) -> String {
+    let Finding { kind, detail, .. } = finding;
     let [expected, written] = shown([finding.expected.as_ref(), finding.written.as_ref()]);
     let git = place.map_or_else(|| "git".to_owned(), ToString::to_string);
     let declared_in = || place.map(|place| format!(", declared in {place}")).unwrap_or_default();
@@ -28,7 +34,10 @@ pub(super) fn describe(finding: &Finding, id: &ObjectId, place: Option<&GitPlace
         }
         (_, Detail::Differs { entries: [one, other], field }) => {
             let field = if field.0.is_empty() { String::new() } else { format!(" in {field}") };
-            format!("{kind} {path}: entries {one} and {other} differ{field}, {expected} and {written}, in {id}{}", declared_in())
+            format!(
+                "{kind} {path}: entries {one} and {other} differ{field}, {expected} and {written}, in {id}{}",
+                declared_in()
+            )
         }
         (_, Detail::StoredSpelling) => format!("{kind} {path} = {written}, the same as the stored {expected}, in {id}"),
         (_, Detail::Holds { objects, is_declared }) => match (is_declared, objects.is_empty()) {

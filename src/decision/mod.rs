@@ -12,6 +12,7 @@ mod message;
 mod ownership;
 mod patch;
 mod request;
+mod review;
 mod sentence;
 mod snapshot;
 #[cfg(test)]
@@ -24,6 +25,7 @@ pub use judge::{Phase, judge};
 pub use managed_fields::Manager;
 pub use message::shown;
 pub use request::{Body, GroupVersionKind, Request};
+pub use review::{API_VERSION, BadReview};
 pub use sentence::Currency;
 pub use snapshot::{ClusterSchemas, Snapshot};
 pub use verdict::{Judged, Verdict};

@@ -20,12 +20,14 @@ pub(super) fn restored(stored: &Value, written: &Value, patched: &Value, touched
         return None;
     }
     let is_touched = Touched::new(touched);
-    let (mut in_stored, mut in_written, mut in_patched) = (Locator::new(stored), Locator::new(written), Locator::new(patched));
+    let (mut in_stored, mut in_written, mut in_patched) =
+        (Locator::new(stored), Locator::new(written), Locator::new(patched));
     let mut is_restored = |member: &Member<'_>| {
         let [old, new] = [&mut in_stored, &mut in_patched].map(|object| object.locate(member));
         // Owning a map or an entry whose parts have owners of their own is owning its presence.
         let is_container = before.has_below(member) || after.has_below(member);
-        let is_as_stored = old.len() == new.len() && (is_container || old.iter().zip(&new).all(|(old, new)| old.1 == new.1));
+        let is_as_stored =
+            old.len() == new.len() && (is_container || old.iter().zip(&new).all(|(old, new)| old.1 == new.1));
         is_as_stored && in_written.locate(member).iter().any(|(pointer, _)| is_touched.at(pointer))
     };
 
@@ -34,8 +36,10 @@ pub(super) fn restored(stored: &Value, written: &Value, patched: &Value, touched
     let mut holdings = after.0.clone();
     holdings.extend(gone.map(|old| Holding { entry: old.entry, members: BTreeSet::new() }));
     for holding in &mut holdings {
-        let former = before.0.iter().find(|old| old.is_same_manager(holding)).map(|old| old.members.clone()).unwrap_or_default();
-        let moved: Vec<_> = holding.members.symmetric_difference(&former).filter(|member| is_restored(member)).cloned().collect();
+        let former =
+            before.0.iter().find(|old| old.is_same_manager(holding)).map(|old| old.members.clone()).unwrap_or_default();
+        let moved: Vec<_> =
+            holding.members.symmetric_difference(&former).filter(|member| is_restored(member)).cloned().collect();
         for member in moved {
             if !holding.members.remove(&member) {
                 holding.members.insert(member);
@@ -44,7 +48,8 @@ pub(super) fn restored(stored: &Value, written: &Value, patched: &Value, touched
     }
     holdings.retain(|holding| !holding.members.is_empty());
 
-    let is_former = |new: &Holding<'_>| before.0.iter().any(|old| old.is_same_manager(new) && old.members == new.members);
+    let is_former =
+        |new: &Holding<'_>| before.0.iter().any(|old| old.is_same_manager(new) && old.members == new.members);
     if holdings.len() == before.0.len() && holdings.iter().all(is_former) && has_same_content(stored, patched) {
         // The very same entries, times included, make the write no change at all.
         return Some(stored["metadata"]["managedFields"].clone());

@@ -12,7 +12,9 @@ pub(super) fn fixing(findings: &[Judged], stored: Option<&Value>, written: &Valu
     let fix = |Judged { finding, .. }: &Judged| {
         let path = finding.path.written_pointer()?;
         Some(match finding.kind {
-            FindingType::Respelled => PatchOperation::Replace(ReplaceOperation { path, value: finding.expected.clone()? }),
+            FindingType::Respelled => {
+                PatchOperation::Replace(ReplaceOperation { path, value: finding.expected.clone()? })
+            }
             _ => PatchOperation::Remove(RemoveOperation { path }),
         })
     };

@@ -48,6 +48,10 @@ pub struct GroupVersionResource {
 }
 
 impl Request<'_> {
+    pub fn object_bytes(&self) -> usize {
+        self.object.iter().chain(&self.old_object).map(|body| body.json.get().len()).sum()
+    }
+
     pub(super) fn subresource(&self) -> &str {
         self.sub_resource.as_deref().unwrap_or_default()
     }

@@ -55,7 +55,13 @@ pub(super) struct Circumstances<'a> {
 }
 
 impl<'a> Circumstances<'a> {
-    pub fn of(case: &'a Case<'a>, declaration: Option<&'a Declaration>, verdict: &Verdict, is_owned: bool, currency: Currency) -> Self {
+    pub fn of(
+        case: &'a Case<'a>,
+        declaration: Option<&'a Declaration>,
+        verdict: &Verdict,
+        is_owned: bool,
+        currency: Currency,
+    ) -> Self {
         Self { case, declaration, writer: verdict.writer, mode: verdict.mode, is_owned, currency }
     }
 
@@ -86,7 +92,8 @@ impl<'a> Circumstances<'a> {
         let action = if self.mode == Mode::Audit || is_too_late { enforced.min(Action::Warn) } else { enforced };
 
         let place = self.declaration.map(|declaration| self.case.snapshot.place(declaration, &finding.path));
-        let mut message = describe(&finding, self.case.id, place.as_ref(), action == Action::Fix);
+        let path = finding.path.to_string();
+        let mut message = describe(&finding, &path, self.case.id, place.as_ref(), action == Action::Fix);
         if let Some(doubt) = doubt {
             message = format!("{message}; only a warning, as {doubt}");
         } else if let Some(since) = self.sources().filter_map(since_reached).max()
@@ -95,7 +102,7 @@ impl<'a> Circumstances<'a> {
         {
             message = format!("{message}; git could not be asked just now, and was last reached {} ago", age(since));
         }
-        Some(Judged { finding, action, enforced, place, message })
+        Some(Judged { finding, path, action, enforced, place, message })
     }
 
     /// What enforce mode does about the finding if nothing is in doubt.
@@ -144,7 +151,9 @@ impl<'a> Circumstances<'a> {
             return Some(Doubt::Superseded);
         }
         // A fix in an undeclared object is right whatever git says.
-        self.sources().find_map(|state| self.unreached(state)).filter(|_| self.declaration.is_some() || wanted == Action::Deny)
+        self.sources()
+            .find_map(|state| self.unreached(state))
+            .filter(|_| self.declaration.is_some() || wanted == Action::Deny)
     }
 
     /// The sources that the verdict rests on. That an object is undeclared rests on all.

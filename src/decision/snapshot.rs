@@ -38,7 +38,12 @@ struct Index {
 }
 
 impl Snapshot {
-    pub fn new(policy: Arc<Policy>, sources: Vec<SourceState>, cluster: ClusterSchemas, own_namespace: Option<String>) -> Self {
+    pub fn new(
+        policy: Arc<Policy>,
+        sources: Vec<SourceState>,
+        cluster: ClusterSchemas,
+        own_namespace: Option<String>,
+    ) -> Self {
         Self { policy, own_namespace, sources, cluster: Arc::new(cluster), index: Arc::default() }.reindexed()
     }
 
@@ -72,6 +77,14 @@ impl Snapshot {
         self.cluster.custom.iter().for_each(|kind| catalog.insert(Arc::clone(kind)));
         let declared = Declared::new(&self.sources, &catalog);
         Self { index: Arc::new(Index { catalog, declared, crds_in_git }), ..self }
+    }
+
+    pub fn policy(&self) -> &Arc<Policy> {
+        &self.policy
+    }
+
+    pub fn cluster(&self) -> &ClusterSchemas {
+        &self.cluster
     }
 
     pub fn config(&self) -> &Config {

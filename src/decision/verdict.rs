@@ -32,6 +32,8 @@ pub struct Verdict {
 #[derive(Debug, Clone)]
 pub struct Judged {
     pub finding: Finding,
+    /// The finding's path, printed once for all that need it.
+    pub path: String,
     pub action: Action,
     /// What enforce mode does, or would do.
     pub enforced: Action,
@@ -42,7 +44,11 @@ pub struct Judged {
 impl Verdict {
     pub(super) fn allowing(object: ObjectId, version: &str, request: &Request<'_>, writer: Writer) -> Self {
         Self {
-            api_version: if object.group.is_empty() { version.to_owned() } else { format!("{}/{version}", object.group) },
+            api_version: if object.group.is_empty() {
+                version.to_owned()
+            } else {
+                format!("{}/{version}", object.group)
+            },
             object,
             object_uid: None,
             user: request.user_info.username.clone(),
@@ -62,7 +68,8 @@ impl Verdict {
         self.allowed = self.findings.iter().all(|judged| judged.action != Action::Deny);
         // A spelling that was put back changes nothing, and an operator would hear of it on every write.
         let warns = |judged: &&Judged| {
-            judged.action == Action::Warn || (judged.action == Action::Fix && judged.finding.kind != FindingType::Respelled)
+            judged.action == Action::Warn
+                || (judged.action == Action::Fix && judged.finding.kind != FindingType::Respelled)
         };
         let unchecked = self.unchecked.clone().filter(|_| self.writer != Writer::Applier).map(escape_controls);
         let messages = unchecked.iter().chain(self.findings.iter().filter(warns).map(|judged| &judged.message));
@@ -77,11 +84,16 @@ impl Verdict {
     /// What a denied writer is told.
     pub fn denial(&self) -> String {
         let denied = || self.findings.iter().filter(|judged| judged.action == Action::Deny);
-        let needs_git = denied().any(|judged| judged.finding.kind.is_drift() || judged.finding.kind == FindingType::Undeclared);
+        let needs_git =
+            denied().any(|judged| judged.finding.kind.is_drift() || judged.finding.kind == FindingType::Undeclared);
         format!(
             "driftgate: {}. {} In an emergency, write as a member of the break-glass group {BREAK_GLASS_GROUP}.",
             fitted(denied().map(|judged| &judged.message)).join("; "),
-            if needs_git { "Make the change in git instead." } else { "Change the entry or value that is there instead." },
+            if needs_git {
+                "Make the change in git instead."
+            } else {
+                "Change the entry or value that is there instead."
+            },
         )
     }
 }

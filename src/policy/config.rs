@@ -28,6 +28,8 @@ pub struct Config {
     pub scan_interval: Duration,
     pub(super) control_plane: Accounts,
     pub(super) appliers: Globs,
+    /// Service accounts that carry people's edits, for which `suggest` never writes a rule.
+    pub(super) people: Globs,
     pub(super) break_glass: Accounts,
     pub(super) actions: Actions,
     pub(super) rules: Vec<Rule>,
@@ -43,6 +45,7 @@ impl Default for Config {
             scan_interval: Duration::from_mins(10),
             control_plane: Accounts::default(),
             appliers: Globs::default(),
+            people: Globs::default(),
             break_glass: Accounts::default(),
             actions: Actions::default(),
             rules: Vec::new(),

@@ -70,7 +70,8 @@ impl Matcher {
         let names_user = self.user.is_some() || self.user_group.is_some();
         match (subject.user, &self.manager) {
             (Some(user), manager) if names_user || manager.is_none() => {
-                let in_group = |groups: &Globs| groups.matches("") || user.groups.iter().any(|group| groups.matches(group));
+                let in_group =
+                    |groups: &Globs| groups.matches("") || user.groups.iter().any(|group| groups.matches(group));
                 allows(&self.user, &user.username) && self.user_group.as_ref().is_none_or(in_group)
             }
             (Some(_), _) => false,

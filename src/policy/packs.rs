@@ -25,6 +25,7 @@ const FILES: &[(&str, &str)] = packs![
     "argo-rollouts",
     "cert-manager",
     "config-sync",
+    "dashboards",
     "external-secrets",
     "fleet",
     "flux",
@@ -61,7 +62,8 @@ mod tests {
     #[test]
     fn every_built_in_list_has_a_meaning() {
         let table: Value = serde_json::from_str(include_str!("../schema/builtin.json")).unwrap();
-        let packs: Vec<_> = FILES.iter().map(|(_, text)| read_documents(text.as_bytes()).unwrap().remove(0).value).collect();
+        let packs: Vec<_> =
+            FILES.iter().map(|(_, text)| read_documents(text.as_bytes()).unwrap().remove(0).value).collect();
         for (type_name, schema) in table["types"].as_object().unwrap() {
             let rules = packs.iter().filter_map(|pack| pack["types"][type_name]["lists"].as_array()).flatten();
             let ruled: Vec<_> = rules.map(|rule| rule["path"].as_str().unwrap()).collect();

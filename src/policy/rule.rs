@@ -66,7 +66,19 @@ impl From<RuleKeys> for Rule {
             .into_iter()
             .flat_map(|(patterns, exemption)| patterns.iter().map(move |pattern| (pattern, exemption)))
             .collect();
-        let RuleKeys { matcher, mode, actions, quantities, durations, text, empty_is_absent, defaults, lists, embeds, .. } = keys;
+        let RuleKeys {
+            matcher,
+            mode,
+            actions,
+            quantities,
+            durations,
+            text,
+            empty_is_absent,
+            defaults,
+            lists,
+            embeds,
+            ..
+        } = keys;
         let mut facts = PatternTree::default();
         Shapes { quantities, durations, text, empty_is_absent, defaults, lists, embeds }.add_to(&mut facts, false);
         Self { matcher, mode, actions, exemptions, facts }

@@ -41,6 +41,12 @@ impl Policy {
         }
     }
 
+    /// Whether a program writes as this user of its own accord.
+    pub fn is_controller(&self, username: &str) -> bool {
+        let carries_people = PACKS.iter().chain([&self.config]).any(|file| file.people.matches(username));
+        username.starts_with("system:serviceaccount:") && !carries_people
+    }
+
     pub fn rules(&self, subject: &Subject<'_>) -> Rules<'_> {
         let all = PACKS.iter().chain([&self.config]).flat_map(|file| &file.rules);
         Rules { config: &self.config, matched: all.filter(|rule| rule.matcher.matches(subject)).collect() }

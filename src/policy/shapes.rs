@@ -92,7 +92,10 @@ impl Shapes {
         }
         for DefaultsKey { path, set, when, implied } in &self.defaults {
             let in_custom_resources = *implied || !is_for_type;
-            tree.insert(path, Fact::Defaults(Defaults { values: set.clone(), when: when.clone(), in_custom_resources }));
+            tree.insert(
+                path,
+                Fact::Defaults(Defaults { values: set.clone(), when: when.clone(), in_custom_resources }),
+            );
         }
         for list in &self.lists {
             tree.insert(&list.path, Fact::List { shape: list.shape(), having: list.having.clone() });

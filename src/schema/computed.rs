@@ -53,7 +53,8 @@ fn service(fields: &mut Fields<'_>) {
     if fields.get("sessionAffinity").and_then(Tree::scalar).as_deref() == Some("None") {
         fields.remove("sessionAffinityConfig");
     }
-    if fields.get("externalIPs").is_some() && fields.get("type").and_then(Tree::scalar).as_deref() == Some("ClusterIP") {
+    if fields.get("externalIPs").is_some() && fields.get("type").and_then(Tree::scalar).as_deref() == Some("ClusterIP")
+    {
         fields.default("externalTrafficPolicy", text("Cluster"));
     }
 }
@@ -143,7 +144,8 @@ fn string_data(fields: &mut Fields<'_>) {
     });
     let data = fields.remove("data");
     let kept = data.iter().flat_map(Form::fields).filter(|(key, _)| written.field(key).is_none()).cloned();
-    let merged = if written.is_unknown() { Meaning::Unknown } else { Fields::new(kept.chain(encoded).collect()).into() };
+    let merged =
+        if written.is_unknown() { Meaning::Unknown } else { Fields::new(kept.chain(encoded).collect()).into() };
     fields.set("data", merged.into());
 }
 
@@ -172,4 +174,3 @@ fn crd_names(fields: &mut Fields<'_>) {
 fn text<'a>(text: impl Into<std::borrow::Cow<'a, str>>) -> Form<'a> {
     Meaning::Text(text.into()).into()
 }
-

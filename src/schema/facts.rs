@@ -16,7 +16,10 @@ pub enum Fact {
     EmptyIsAbsent,
     Defaults(Defaults),
     /// It holds only where the entries' schema declares every field of `having`.
-    List { shape: ListShape, having: Vec<String> },
+    List {
+        shape: ListShape,
+        having: Vec<String>,
+    },
     Embeds(Embedding),
 }
 

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::OpenApiDocument;
 use super::catalog::built_in_types;
 use super::openapi::short_name;
 use super::types::{TypeId, TypeRef, Types};
+use super::{Catalog, OpenApiDocument};
 
 #[derive(Debug, Clone)]
 pub struct Kind {
@@ -64,10 +64,16 @@ impl Kind {
         let types = Arc::new(Types::of_go(schemas, Some(built_in_types())));
         let described = |resource: Resource| {
             let wanted = (&resource.group, &resource.version, &resource.kind);
-            let (name, _) = schemas.iter().find(|(_, schema)| {
+            let (name, schema) = schemas.iter().find(|(_, schema)| {
                 schema.kinds.iter().flatten().any(|kind| (&kind.group, &kind.version, &kind.kind) == wanted)
             })?;
-            Self::of_go(resource, &types, short_name(name))
+            let is_crd = !Catalog::built_in().has_group(&resource.group) && schema.is_self_contained();
+            let mut kind = Self::of_go(resource, &types, short_name(name))?;
+            for version in kind.versions.iter_mut().filter(|_| is_crd) {
+                let (types, root) = Types::of_crd(schema);
+                (version.types, version.root, kind.custom) = (Arc::new(types), root, true);
+            }
+            Some(kind)
         };
         resources.into_iter().filter_map(described).collect()
     }

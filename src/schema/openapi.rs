@@ -49,6 +49,11 @@ pub(super) struct GroupVersionKind {
 }
 
 impl OpenApiSchema {
+    /// A CRD's schema refers to no other type but for its metadata, while a Go type's does.
+    pub fn is_self_contained(&self) -> bool {
+        self.properties.iter().flatten().all(|(name, field)| name == "metadata" || field.referred_type().is_none())
+    }
+
     /// The short name of the type that it refers to.
     pub fn referred_type(&self) -> Option<&str> {
         let wrapped = || self.all_of.as_ref()?.first()?.reference.as_deref();

@@ -50,7 +50,8 @@ impl<'a> Reader<'a> {
         let metadata = object.get("metadata").and_then(Value::as_object).into_iter().flatten();
         let metadata = metadata.filter(|(name, _)| COMPARED_METADATA.contains(&name.as_str()));
         let content = object.as_object().into_iter().flatten();
-        let content = content.filter(|(name, _)| !matches!(name.as_str(), "apiVersion" | "kind" | "metadata" | "status"));
+        let content =
+            content.filter(|(name, _)| !matches!(name.as_str(), "apiVersion" | "kind" | "metadata" | "status"));
 
         let mut fields = self.written_fields(content, &root);
         let place = self.metadata_place(&root);
@@ -153,7 +154,9 @@ impl<'a> Reader<'a> {
             Format::Base64 if place.is_go && text.contains(['\r', '\n']) => {
                 Some(Meaning::Text(text.replace(['\r', '\n'], "").into()))
             }
-            _ if !place.is_go && !place.is_text => GoDuration::parse(text).map(|value| Meaning::DurationLike(value, text)),
+            _ if !place.is_go && !place.is_text => {
+                GoDuration::parse(text).map(|value| Meaning::DurationLike(value, text))
+            }
             _ => None,
         };
         measure.unwrap_or(Meaning::Text(Cow::Borrowed(text)))
@@ -190,7 +193,11 @@ impl<'a> Reader<'a> {
     /// Even a custom resource's metadata is held in Go types.
     fn metadata_place(&self, parent: &Place<'a>) -> Place<'a> {
         let schema = built_in_types().named("meta.v1.ObjectMeta");
-        self.settled(Place { is_go: true, drops_zero: true, ..parent.below(schema, None, parent.facts.field("metadata")) })
+        self.settled(Place {
+            is_go: true,
+            drops_zero: true,
+            ..parent.below(schema, None, parent.facts.field("metadata"))
+        })
     }
 
     /// Takes in what the facts at a place and its type say about it.

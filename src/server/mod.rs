@@ -1,1 +1,3 @@
 //! The HTTPS server: routes, TLS, limits, metrics and shutdown.
+
+mod admission;

@@ -12,8 +12,8 @@ mod render;
 #[cfg(test)]
 mod tests;
 
-pub use feeds::{Feeds, Freshness};
-pub use loader::load_once;
+pub use feeds::{Feeds, Freshness, OnChange};
+pub use loader::{load_once, names};
 
 /// A new temporary folder that only this user can enter.
 fn scratch_folder() -> std::io::Result<tempfile::TempDir> {

@@ -1,0 +1,46 @@
+//! The flags that say where the declared objects and the rules are.
+
+use std::path::PathBuf;
+
+use jiff::SignedDuration;
+
+use crate::policy::{ConfigLoader, Mode, Overrides, SourceSpec};
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Source")]
+pub struct SourceOptions {
+    /// A folder of manifests, or with --repo a folder in the repository
+    #[arg(long, value_name = "DIR")]
+    path: Option<PathBuf>,
+    /// A git repository
+    #[arg(long, value_name = "URL")]
+    repo: Option<String>,
+    /// A branch, tag or commit [default: the repository's default branch]
+    #[arg(long = "ref", value_name = "REF", requires = "repo")]
+    reference: Option<String>,
+    /// How often to look for changes [default: 30s]
+    #[arg(long, value_name = "DURATION")]
+    interval: Option<SignedDuration>,
+    /// The namespace of manifests that name none [default: default]
+    #[arg(long, short, value_name = "NS")]
+    namespace: Option<String>,
+    /// [default: audit, and for check enforce]
+    #[arg(long)]
+    mode: Option<Mode>,
+    #[arg(from_global)]
+    config: Option<PathBuf>,
+}
+
+impl SourceOptions {
+    pub fn loader(&self) -> ConfigLoader {
+        let source = (self.path.is_some() || self.repo.is_some()).then(|| SourceSpec {
+            path: self.path.clone(),
+            repo: self.repo.clone(),
+            reference: self.reference.clone(),
+            ..SourceSpec::default()
+        });
+        let overrides =
+            Overrides { mode: self.mode, source, namespace: self.namespace.clone(), interval: self.interval };
+        ConfigLoader { file: self.config.clone(), overrides }
+    }
+}

@@ -1,0 +1,97 @@
+//! Which kinds the cluster serves, and where.
+
+use std::collections::HashMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroupList, APIResourceList};
+use kube::Client;
+use kube::api::GetParams;
+use serde_json::Value;
+
+use super::client::{ReadError, get, send};
+use crate::object::ObjectId;
+use crate::schema::Resource;
+
+/// It asks about a group's version only once, and only when needed.
+pub struct Discovery {
+    client: Client,
+    /// Each group's versions, the preferred one first.
+    versions: HashMap<String, Vec<String>>,
+    resources: HashMap<(String, String), Result<Vec<Resource>, ReadError>>,
+}
+
+impl Discovery {
+    pub async fn start(client: &Client) -> Result<Self, ReadError> {
+        let groups = get::<APIGroupList>(client, "/apis").await?.groups.into_iter();
+        let named =
+            groups.map(|group| (group.name, group.versions.into_iter().map(|version| version.version).collect()));
+        let versions = named.chain([(String::new(), vec!["v1".to_owned()])]).collect();
+        Ok(Self { client: client.clone(), versions, resources: HashMap::new() })
+    }
+
+    pub(super) fn group_versions(&self) -> Vec<(String, String)> {
+        let all = self.versions.iter();
+        all.flat_map(|(group, versions)| versions.iter().map(|version| (group.clone(), version.clone()))).collect()
+    }
+
+    /// The kind in the `wanted` version, or else in the best one that is served.
+    pub(super) async fn resolve(&mut self, group: &str, kind: &str, wanted: &str) -> Result<Resource, ReadError> {
+        let mut versions = self.versions.get(group).cloned().unwrap_or_default();
+        versions.sort_by_key(|version| version != wanted);
+        for version in versions {
+            let key = (group.to_owned(), version);
+            if !self.resources.contains_key(&key) {
+                self.resources.insert(key.clone(), resources(&self.client, group, &key.1).await);
+            }
+            let served = self.resources.get(&key).map_or(Ok(&[][..]), Result::as_deref).map_err(Clone::clone)?;
+            if let Some(resource) = served.iter().find(|resource| resource.kind == kind) {
+                return Ok(resource.clone());
+            }
+        }
+        Err(ReadError::NotFound)
+    }
+
+    /// The stored object, if there is one.
+    pub async fn fetch(&mut self, id: &ObjectId, version: &str) -> Result<Option<Value>, ReadError> {
+        let fetched = async {
+            let resource = self.resolve(&id.group, &id.kind, version).await?;
+            let request = kube::core::Request::new(collection_path(&resource, &id.namespace));
+            let request = request.get(&id.name, &GetParams::default()).map_err(|_| ReadError::NotFound)?;
+            send(&self.client, request).await
+        };
+        match fetched.await {
+            Err(ReadError::NotFound) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+}
+
+pub(super) async fn resources(client: &Client, group: &str, version: &str) -> Result<Vec<Resource>, ReadError> {
+    let listed = match get::<APIResourceList>(client, &api_path(group, version)).await {
+        Err(ReadError::NotFound) => Vec::new(),
+        other => other?.resources,
+    };
+    let whole = listed.into_iter().filter(|resource| !resource.name.contains('/'));
+    let (group, version) = (group.to_owned(), version.to_owned());
+    Ok(whole
+        .map(|found| Resource {
+            group: group.clone(),
+            version: version.clone(),
+            kind: found.kind,
+            plural: found.name,
+            namespaced: found.namespaced,
+        })
+        .collect())
+}
+
+pub(super) fn api_path(group: &str, version: &str) -> String {
+    if group.is_empty() { format!("/api/{version}") } else { format!("/apis/{group}/{version}") }
+}
+
+/// An empty namespace means all of them.
+pub(super) fn collection_path(resource: &Resource, namespace: &str) -> String {
+    // A name from git must not steer the request elsewhere. No namespace has other characters.
+    let namespace = namespace.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let scope =
+        if resource.namespaced && !namespace.is_empty() { format!("/namespaces/{namespace}") } else { String::new() };
+    format!("{}{scope}/{}", api_path(&resource.group, &resource.version), resource.plural)
+}

@@ -1,0 +1,144 @@
+//! One review: its bytes in, the answer's bytes and a log line out.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::Serialize;
+
+use crate::decision::{API_VERSION, BadReview, Judged, Phase, Request, Verdict};
+use crate::policy::{Action, FindingType};
+use crate::state::State;
+
+/// Keeps a log line and an audit event small whatever the write.
+const MAX_LOGGED_FINDINGS: usize = 100;
+const MAX_AUDITED_FINDINGS: usize = 10;
+
+pub struct Reviewed {
+    pub body: Vec<u8>,
+    pub verdict: Verdict,
+}
+
+pub async fn review(state: &State, phase: Phase, body: &[u8]) -> Result<Reviewed, BadReview> {
+    let request = Request::from_review(body)?;
+    let verdict = state.judge(&request, phase).await;
+    log(&request, &verdict);
+    let answer =
+        Answer { api_version: API_VERSION, kind: "AdmissionReview", response: response(&request.uid, &verdict) };
+    Ok(Reviewed { body: serde_json::to_vec(&answer).unwrap_or_default(), verdict })
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Answer<'a> {
+    api_version: &'static str,
+    kind: &'static str,
+    response: Response<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Response<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    warnings: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    audit_annotations: Option<AuditAnnotations<'a>>,
+}
+
+#[derive(Serialize)]
+struct Status {
+    code: u16,
+    reason: &'static str,
+    message: String,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct AuditAnnotations<'a> {
+    findings: String,
+    mode: &'static str,
+    would_deny: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    commit: Option<&'a str>,
+}
+
+fn response<'a>(uid: &'a str, verdict: &'a Verdict) -> Response<'a> {
+    let patch = verdict.patch.as_ref().and_then(|patch| serde_json::to_vec(patch).ok());
+    Response {
+        uid,
+        allowed: verdict.allowed,
+        status: (!verdict.allowed).then(|| Status { code: 403, reason: "Forbidden", message: verdict.denial() }),
+        warnings: &verdict.warnings,
+        patch_type: patch.as_ref().map(|_| "JSONPatch"),
+        patch: patch.map(|patch| BASE64_STANDARD.encode(patch)),
+        audit_annotations: (!verdict.findings.is_empty()).then(|| audit_annotations(verdict)),
+    }
+}
+
+fn audit_annotations(verdict: &Verdict) -> AuditAnnotations<'_> {
+    let named = verdict.findings.iter().take(MAX_AUDITED_FINDINGS);
+    let mut findings: Vec<_> =
+        named.map(|judged| format!("{} {}", judged.finding.kind, judged.path).trim_end().to_owned()).collect();
+    findings.extend(
+        (verdict.findings.len() > findings.len())
+            .then(|| format!("and {} more", verdict.findings.len() - findings.len())),
+    );
+    AuditAnnotations {
+        findings: findings.join("; "),
+        mode: verdict.mode.as_str(),
+        would_deny: if verdict.would_deny() { "true" } else { "false" },
+        commit: commit(verdict),
+    }
+}
+
+fn commit(verdict: &Verdict) -> Option<&str> {
+    verdict.findings.iter().find_map(|judged| judged.place.as_ref()?.commit.as_deref())
+}
+
+/// `driftgate suggest` reads these back.
+#[derive(Serialize)]
+struct LoggedFinding<'a> {
+    r#type: FindingType,
+    path: &'a str,
+    action: Action,
+    enforced: Action,
+    message: &'a str,
+}
+
+impl<'a> From<&'a Judged> for LoggedFinding<'a> {
+    fn from(Judged { finding, path, action, enforced, message, .. }: &'a Judged) -> Self {
+        Self { r#type: finding.kind, path, action: *action, enforced: *enforced, message }
+    }
+}
+
+fn log(request: &Request<'_>, verdict: &Verdict) {
+    if verdict.findings.is_empty() && verdict.unchecked.is_none() {
+        return;
+    }
+    let findings: Vec<_> = verdict.findings.iter().take(MAX_LOGGED_FINDINGS).map(LoggedFinding::from).collect();
+    tracing::info!(
+        user = verdict.user,
+        writer = verdict.writer.as_str(),
+        operation = request.operation.as_str(),
+        apiGroup = verdict.object.group,
+        kind = verdict.object.kind,
+        namespace = verdict.object.namespace,
+        name = verdict.object.name,
+        commit = commit(verdict),
+        mode = verdict.mode.as_str(),
+        allowed = verdict.allowed,
+        wouldDeny = verdict.would_deny(),
+        dryRun = verdict.dry_run,
+        uid = request.uid,
+        unchecked = verdict.unchecked,
+        findingCount = verdict.findings.len(),
+        findings = serde_json::to_string(&findings).unwrap_or_default(),
+        "judged a write"
+    );
+}

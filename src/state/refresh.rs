@@ -1,0 +1,46 @@
+//! Judging a write, and looking at git again before denying it.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::State;
+use crate::decision::{Currency, Phase, Request, Verdict, judge};
+use crate::policy::Action;
+use crate::source::Freshness;
+
+/// Well inside the registration's timeout of 5 s.
+const MAX_WAIT: Duration = Duration::from_secs(2);
+/// Judging more than this takes long enough to hold up other reviews on the thread.
+const MAX_INLINE_BYTES: usize = 256 << 10;
+
+impl State {
+    /// Only a write that would be denied waits.
+    pub async fn judge(&self, request: &Request<'_>, phase: Phase) -> Verdict {
+        let arrived = Instant::now();
+        let verdict = self.judge_now(request, phase, Currency::Current);
+        if verdict.allowed {
+            return verdict;
+        }
+        let Some(feeds) = self.feeds.load_full() else { return verdict };
+        let denied = verdict.findings.iter().filter(|judged| judged.action == Action::Deny);
+        // Any source may have come to declare an object that none did.
+        let every_source = 0..self.snapshot.load().sources().len();
+        let sources: BTreeSet<_> = denied
+            .flat_map(|judged| {
+                judged.place.as_ref().map_or(every_source.clone(), |place| place.source..place.source + 1)
+            })
+            .collect();
+        let refreshes = sources.into_iter().map(|source| feeds.refresh(source, arrived, arrived + MAX_WAIT));
+        let currencies = futures::future::join_all(refreshes).await.into_iter().map(|freshness| match freshness {
+            Freshness::Fresh => Currency::Current,
+            Freshness::Stale => Currency::Unconfirmed,
+            Freshness::Rendering => Currency::Superseded,
+        });
+        self.judge_now(request, phase, currencies.max().unwrap_or(Currency::Current))
+    }
+
+    fn judge_now(&self, request: &Request<'_>, phase: Phase, currency: Currency) -> Verdict {
+        let decide = || judge(&self.snapshot.load(), request, phase, currency);
+        if request.object_bytes() > MAX_INLINE_BYTES { tokio::task::block_in_place(decide) } else { decide() }
+    }
+}
