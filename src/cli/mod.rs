@@ -1,6 +1,9 @@
 //! The commands and their output.
 
+mod logging;
 mod options;
+mod register;
+mod serve;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -29,6 +32,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the admission webhook
+    Serve(Box<serve::Options>),
+    /// Print the webhook configurations as YAML
+    Register(register::Options),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -50,6 +57,8 @@ pub fn run() -> ExitCode {
 impl Cli {
     async fn execute(self) -> Result<ExitCode, Failure> {
         match self.command {
+            Command::Serve(options) => serve::run(*options).await,
+            Command::Register(options) => register::run(options),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "driftgate", &mut script);

@@ -64,6 +64,11 @@ impl Globs {
         self.0.iter().any(|glob| glob.matches(text))
     }
 
+    /// Those that have no star.
+    pub fn literals(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(Glob::literal)
+    }
+
     pub fn extend(&mut self, other: &Self) {
         self.0.extend_from_slice(&other.0);
     }

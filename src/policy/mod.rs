@@ -15,6 +15,7 @@ pub use action::{Action, FindingType, Mode};
 pub use config::Config;
 pub use loader::{ConfigError, ConfigLoader, Overrides};
 pub use matcher::{Operation, Subject};
+pub use packs::built_in_control_plane;
 pub use rule::Exemption;
 pub use rule_set::{Policy, Rules};
 pub use source_spec::{Credentials, HelmSpec, Renderer, SourceSpec, SourceSpecError};

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::Config;
+use super::writer::Accounts;
 
 macro_rules! packs {
     ($($name:literal),* $(,)?) => {
@@ -41,6 +42,12 @@ const FILES: &[(&str, &str)] = packs![
 /// A test holds that every file parses.
 pub(super) static PACKS: LazyLock<Vec<Config>> =
     LazyLock::new(|| FILES.iter().filter_map(|(_, text)| Config::parse(text.as_bytes()).ok()).collect());
+
+pub fn built_in_control_plane() -> Accounts {
+    let mut accounts = Accounts::default();
+    PACKS.iter().for_each(|pack| accounts.extend(&pack.control_plane));
+    accounts
+}
 
 #[cfg(test)]
 mod tests {

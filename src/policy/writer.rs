@@ -37,8 +37,8 @@ impl Writer {
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Accounts {
-    users: Globs,
-    groups: Globs,
+    pub users: Globs,
+    pub groups: Globs,
 }
 
 impl Accounts {

@@ -1,3 +1,49 @@
 //! The HTTPS server: routes, TLS, limits, metrics and shutdown.
 
 mod admission;
+mod limits;
+mod listener;
+pub mod local_certificate;
+mod metrics;
+mod routes;
+mod shutdown;
+pub mod tls;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use futures::future::OptionFuture;
+use tokio::sync::watch;
+
+use crate::cluster::Events;
+use crate::state::State;
+pub use listener::BindError;
+use listener::Listener;
+pub use metrics::{Metrics, ScanSummary};
+pub use shutdown::Shutdown;
+use tls::Tls;
+
+/// Everything that the routes use.
+pub struct Server {
+    pub state: Arc<State>,
+    pub tls: Arc<Tls>,
+    pub metrics: Arc<Metrics>,
+    /// `None` without a cluster.
+    pub events: Option<Events>,
+    pub is_leader: watch::Receiver<bool>,
+    pub shutdown: Shutdown,
+}
+
+impl Server {
+    /// Serves HTTPS, and optionally the probes and metrics over plain HTTP, until the shutdown is over.
+    pub async fn run(self, address: SocketAddr, monitoring: Option<SocketAddr>) -> Result<(), BindError> {
+        let secure = Listener::bind(address, Some(Arc::clone(&self.tls))).await?;
+        let plain = OptionFuture::from(monitoring.map(|address| Listener::bind(address, None))).await.transpose()?;
+        let server = Arc::new(self);
+        tokio::join!(
+            secure.serve(routes::all(&server), &server.shutdown),
+            OptionFuture::from(plain.map(|plain| plain.serve(routes::monitoring(&server), &server.shutdown))),
+        );
+        Ok(())
+    }
+}

@@ -63,9 +63,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} declared objects are not in the cluster. driftgate scan lists them."
-      - alert: DriftgateKindsUnchecked
-        expr: max(driftgate_unchecked_kinds) > 0
+      - alert: DriftgateScanIncomplete
+        expr: max(driftgate_scan_unchecked) > 0
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: The scan cannot check some kinds. The leader's log names them.
+          summary: The scan cannot check some kinds or objects. The leader's log names them.

@@ -1,0 +1,150 @@
+//! Events on drifted objects, so that `kubectl describe` shows who wrote what.
+
+use std::hash::BuildHasher;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+use k8s_openapi::api::core::v1::{Event, EventSource, ObjectReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use kube::api::ObjectMeta;
+use kube::{Api, Client};
+use tokio::sync::mpsc;
+
+use crate::decision::Verdict;
+use crate::policy::Action;
+
+const WINDOW: Duration = Duration::from_secs(60);
+const EVENTS_PER_WINDOW: usize = 120;
+/// For one user on one object, so that a looping controller does not crowd out the rest.
+const EVENTS_PER_WRITER: usize = 5;
+const MAX_MESSAGE_BYTES: usize = 1024;
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Events {
+    queue: mpsc::Sender<Event>,
+    budget: Mutex<Budget>,
+}
+
+impl Events {
+    pub fn start(client: Client) -> Self {
+        let (queue, queued) = mpsc::channel(EVENTS_PER_WINDOW);
+        tokio::spawn(send_all(client, queued));
+        Self { queue, budget: Mutex::new(Budget::new(Instant::now())) }
+    }
+
+    /// Queues an Event for a verdict with findings. It never waits: what does not fit is dropped.
+    pub fn raise(&self, verdict: &Verdict) {
+        // What is only logged, such as an applier's newer commit, is no news for the object's owners.
+        let is_notable = verdict.findings.iter().any(|judged| judged.action > Action::Log);
+        if !is_notable || verdict.dry_run || verdict.object.name.is_empty() {
+            return;
+        }
+        let writer = foldhash::fast::FixedState::default().hash_one((&verdict.object, &verdict.user));
+        if self.budget.lock().unwrap_or_else(PoisonError::into_inner).spend(writer, Instant::now())
+            && let Ok(slot) = self.queue.try_reserve()
+        {
+            slot.send(event(verdict));
+        }
+    }
+}
+
+fn event(verdict: &Verdict) -> Event {
+    let (reason, what) = match (verdict.allowed, &verdict.patch) {
+        (false, _) => ("WriteDenied", "Denied"),
+        (true, Some(_)) => ("WritePatched", "Patched"),
+        (true, None) => ("WriteFlagged", "Allowed"),
+    };
+    let findings: Vec<&str> = verdict.findings.iter().map(|judged| judged.message.as_str()).collect();
+    let mut message = format!("{what} a write by {}: {}", verdict.user, findings.join("; "));
+    message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+
+    let object = &verdict.object;
+    let now = Time(jiff::Timestamp::now());
+    Event {
+        // Not every object's name is valid in an Event's.
+        metadata: ObjectMeta { generate_name: Some("driftgate-".into()), ..ObjectMeta::default() },
+        involved_object: ObjectReference {
+            api_version: Some(verdict.api_version.clone()),
+            kind: Some(object.kind.clone()),
+            namespace: Some(object.namespace.clone()).filter(|namespace| !namespace.is_empty()),
+            name: Some(object.name.clone()),
+            uid: verdict.object_uid.clone(),
+            ..ObjectReference::default()
+        },
+        type_: Some("Warning".into()),
+        reason: Some(reason.into()),
+        message: Some(message),
+        source: Some(EventSource { component: Some("driftgate".into()), host: None }),
+        count: Some(1),
+        first_timestamp: Some(now.clone()),
+        last_timestamp: Some(now),
+        ..Event::default()
+    }
+}
+
+async fn send_all(client: Client, mut queued: mpsc::Receiver<Event>) {
+    let mut failing = false;
+    while let Some(event) = queued.recv().await {
+        let api = Api::namespaced(client.clone(), event.involved_object.namespace.as_deref().unwrap_or("default"));
+        let error = match tokio::time::timeout(SEND_TIMEOUT, api.create(&Default::default(), &event)).await {
+            Ok(created) => created.err().map(|error| error.to_string()),
+            Err(elapsed) => Some(elapsed.to_string()),
+        };
+        if let Some(error) = error.as_ref().filter(|_| !failing) {
+            tracing::warn!(error, "cannot create Events");
+        }
+        failing = error.is_some();
+    }
+}
+
+/// The Events raised in the current window.
+struct Budget {
+    since: Instant,
+    total: usize,
+    by_writer: HashMap<u64, usize>,
+}
+
+impl Budget {
+    fn new(since: Instant) -> Self {
+        Self { since, total: 0, by_writer: HashMap::default() }
+    }
+
+    fn spend(&mut self, writer: u64, now: Instant) -> bool {
+        if now.duration_since(self.since) >= WINDOW {
+            *self = Self::new(now);
+        }
+        if self.total == EVENTS_PER_WINDOW {
+            return false;
+        }
+        let spent = self.by_writer.entry(writer).or_default();
+        if *spent == EVENTS_PER_WRITER {
+            return false;
+        }
+        *spent += 1;
+        self.total += 1;
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_looping_writer_leaves_room_for_others() {
+        let now = Instant::now();
+        let mut budget = Budget::new(now);
+        assert_eq!((0..1000).filter(|_| budget.spend(1, now)).count(), EVENTS_PER_WRITER);
+        assert!(budget.spend(2, now));
+        assert!(budget.spend(1, now + WINDOW));
+    }
+
+    #[test]
+    fn many_writers_share_one_bound() {
+        let now = Instant::now();
+        let mut budget = Budget::new(now);
+        assert_eq!((0..1000).filter(|writer| budget.spend(*writer, now)).count(), EVENTS_PER_WINDOW);
+        assert_eq!(budget.by_writer.len(), EVENTS_PER_WINDOW);
+    }
+}

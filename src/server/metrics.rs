@@ -1,0 +1,155 @@
+//! Prometheus metrics. No label takes its value from a request, so the series are bounded.
+
+use std::sync::atomic::AtomicU64;
+use std::time::{Duration, SystemTime};
+
+use arc_swap::ArcSwapOption;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+use super::Server;
+use crate::decision::{Phase, Verdict};
+use crate::object::{NoticeKind, SourceState};
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+type Gauges = Family<Vec<(&'static str, String)>, Gauge<f64, AtomicU64>>;
+
+const SECONDS: [f64; 13] = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 5.0];
+const OUTCOMES: [&str; 5] = ["allowed", "warned", "patched", "denied", "malformed"];
+
+/// What accumulates between scrapes. The rest is read from the state on each one.
+pub struct Metrics {
+    reviews: Family<Labels<2>, Counter>,
+    durations: Family<Labels<1>, Histogram>,
+    findings: Family<Labels<3>, Counter>,
+    last_scan: ArcSwapOption<ScanSummary>,
+}
+
+pub struct ScanSummary {
+    pub drifted: usize,
+    pub missing: usize,
+    pub unchecked: usize,
+    pub finished: SystemTime,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let metrics = Self {
+            reviews: Family::default(),
+            durations: Family::new_with_constructor(|| Histogram::new(SECONDS)),
+            findings: Family::default(),
+            last_scan: ArcSwapOption::empty(),
+        };
+        // A series that starts at one hides its first increase from Prometheus.
+        for phase in [Phase::Mutate, Phase::Validate] {
+            for outcome in OUTCOMES {
+                metrics.reviews.get_or_create_owned(&[webhook(phase), ("outcome", outcome)]);
+            }
+        }
+        metrics
+    }
+}
+
+impl Metrics {
+    pub fn count_review(&self, phase: Phase, verdict: &Verdict, took: Duration) {
+        let outcome = match verdict {
+            Verdict { allowed: false, .. } => "denied",
+            Verdict { patch: Some(_), .. } => "patched",
+            Verdict { warnings, .. } if !warnings.is_empty() => "warned",
+            _ => "allowed",
+        };
+        self.reviews.get_or_create(&[webhook(phase), ("outcome", outcome)]).inc();
+        self.durations.get_or_create(&[webhook(phase)]).observe(took.as_secs_f64());
+        for judged in &verdict.findings {
+            let labels = [
+                ("type", judged.finding.kind.as_str()),
+                ("action", judged.action.as_str()),
+                ("writer", verdict.writer.as_str()),
+            ];
+            self.findings.get_or_create(&labels).inc();
+        }
+    }
+
+    pub fn count_refusal(&self, phase: Phase) {
+        self.reviews.get_or_create(&[webhook(phase), ("outcome", "malformed")]).inc();
+    }
+
+    pub fn record_scan(&self, summary: ScanSummary) {
+        self.last_scan.store(Some(summary.into()));
+    }
+}
+
+fn webhook(phase: Phase) -> (&'static str, &'static str) {
+    match phase {
+        Phase::Mutate => ("webhook", "mutate"),
+        Phase::Validate => ("webhook", "validate"),
+    }
+}
+
+pub fn render(server: &Server) -> Result<String, std::fmt::Error> {
+    let metrics = &server.metrics;
+    let mut registry = Registry::with_prefix("driftgate");
+    registry.register("reviews", "Reviews answered", metrics.reviews.clone());
+    registry.register("review_duration_seconds", "Time from a review's head to its answer", metrics.durations.clone());
+    registry.register("findings", "Findings in reviews", metrics.findings.clone());
+    register_sources(&mut registry, server.state.snapshot().sources());
+
+    let build = Gauges::default();
+    build.get_or_create(&vec![("version", env!("CARGO_PKG_VERSION").into())]).set(1.0);
+    registry.register("build_info", "The running version", build);
+
+    let mut gauge = |name, help, value: f64| registry.register(name, help, ConstGauge::new(value));
+    let is_leader = *server.is_leader.borrow();
+    gauge("leader", "Whether this replica scans and renews certificates", is_leader.into());
+    gauge("config_failing", "Whether the configuration file is bad", server.state.config_error().is_some().into());
+    if let Some(expiry) = server.tls.expiry() {
+        gauge("certificate_expiry_timestamp_seconds", "When the serving certificate expires", unix_seconds(expiry));
+    }
+    // A former leader's last scan would contradict the new leader's.
+    if let Some(scan) = metrics.last_scan.load().as_ref().filter(|_| is_leader) {
+        gauge("drifted_objects", "Declared objects that differed from git in the last scan", scan.drifted as f64);
+        gauge("missing_objects", "Declared objects that the last scan did not find", scan.missing as f64);
+        gauge("scan_unchecked", "Kinds and objects that the last scan could not check", scan.unchecked as f64);
+        gauge("scan_timestamp_seconds", "When the last scan finished", unix_seconds(scan.finished));
+    }
+
+    let mut text = String::new();
+    prometheus_client::encoding::text::encode(&mut text, &registry)?;
+    Ok(text)
+}
+
+fn register_sources(registry: &mut Registry, sources: &[SourceState]) {
+    let mut family = |name, help| {
+        let gauges = Gauges::default();
+        registry.register(name, help, gauges.clone());
+        gauges
+    };
+    let info = family("source_info", "The commit and renderer of each loaded source");
+    let age = family("source_age_seconds", "Time since the source was last known to be current");
+    let objects = family("source_objects", "Objects that the source declares");
+    let failing = family("source_failing", "Whether the source's last refresh failed");
+    let broken = family("source_broken_files", "Files of the source that cannot be read or rendered");
+
+    for source in sources {
+        let mut labels = vec![("source", source.name.clone())];
+        failing.get_or_create(&labels).set(source.error.is_some().into());
+        objects.get_or_create(&labels).set(source.content.as_ref().map_or(0, |content| content.manifests.len()) as f64);
+        if let Some(reached) = source.reached {
+            age.get_or_create(&labels).set(reached.elapsed().unwrap_or_default().as_secs_f64());
+        }
+        if let Some(content) = &source.content {
+            let broken_files = content.notices.iter().filter(|notice| notice.kind == NoticeKind::Broken);
+            broken.get_or_create(&labels).set(broken_files.count() as f64);
+            labels.push(("commit", content.commit.clone().unwrap_or_default()));
+            labels.push(("renderer", content.renderer.clone()));
+            info.get_or_create(&labels).set(1.0);
+        }
+    }
+}
+
+fn unix_seconds(time: SystemTime) -> f64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64()
+}
