@@ -1,1 +1,7 @@
 //! Tests of the built program that need no cluster, and no other program but git.
+
+#[path = "../e2e/lab/mod.rs"]
+pub mod lab;
+
+mod register;
+mod serve;

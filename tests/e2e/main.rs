@@ -1,7 +1,12 @@
 //! Tests against a real control plane and the real tools. Run them with `scripts/test`.
 
+mod chart;
+mod faults;
 mod kinds;
 pub mod lab;
+mod monitoring;
 mod packs;
+mod registration;
+mod replicas;
 pub mod sweep;
 mod table;

@@ -57,7 +57,10 @@ impl SteadyWrites {
     pub fn faithful_only(lab: &Lab) -> Self {
         let api = lab.api(ALICE);
         let writer = Writer::start(move |round| {
-            let counter = json!({"apiVersion": "v1", "kind": "ConfigMap", "data": {"round": round.to_string()}});
+            let counter = json!({
+                "apiVersion": "v1", "kind": "ConfigMap",
+                "metadata": {"name": "counter"}, "data": {"round": round.to_string()},
+            });
             api.apply(&format!("{CONFIG_MAPS}/counter?fieldManager=lab"), &counter).outcome().assert_allowed();
             api.merge(&format!("{CONFIG_MAPS}/settings"), &json!({"data": {"colour": "blue"}}))
                 .outcome()
