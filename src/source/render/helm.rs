@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::chart_store::{ChartStore, RemoteChart, helm_in};
+use super::declare::Exclusion;
 use super::folder::Folder;
 use super::kustomize::{Build, read_output};
 use super::plan::Uses;
@@ -158,7 +159,7 @@ impl Release {
         charts: &ChartStore,
         then: Option<&Build>,
         remarks: &mut Vec<Failure>,
-    ) -> Result<Output, Failure> {
+    ) -> Result<(Output, Vec<Exclusion>), Failure> {
         let scratch = scratch_folder()?;
         let scratch = scratch.path();
         self.assemble(context, charts, scratch)?;
@@ -175,11 +176,12 @@ impl Release {
         // Some charts refuse to upgrade without the passwords that they would look up in the cluster.
         let upgrade = render(second_name, true).or_else(|_| render(second_name, false))?;
         let hint = if self.name.is_none() { ": set helm.releaseName" } else { "" };
-        for object in unstable::forget_differences(&mut install, &upgrade) {
+        let differences = unstable::forget_differences(&mut install, &upgrade);
+ for kind in differences.dropped {
             remarks
-                .push(Failure::not_covered(format!("a {object} has no fixed name, or is not in every release{hint}")));
+                .push(Failure::not_covered(format!("a {kind} has no fixed name, or is not in every release{hint}")));
         }
-        Ok(install)
+        Ok((install, differences.optional))
     }
 
     fn assemble(&self, context: Context, charts: &ChartStore, scratch: &Path) -> Result<(), Failure> {

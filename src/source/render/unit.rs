@@ -106,8 +106,12 @@ impl Unit {
             }
             Input::Kustomization(build) => declare(build.run(context, &mut remarks)?, &self.name)?,
             Input::Chart(release, build) => {
-                for (file, documents) in release.render(context, charts, build.as_deref(), &mut remarks)? {
-                    declare(documents, &file.map_or_else(|| Arc::clone(&self.name), Arc::from))?;
+                let (output, optional) = release.render(context, charts, build.as_deref(), &mut remarks)?;
+                let mut placement = recipe.placement.clone();
+                placement.exclusions.extend(optional);
+                for (file, documents) in output {
+                    let file = file.map_or_else(|| Arc::clone(&self.name), Arc::from);
+                    declared.add(documents, &file, &placement, context.spec)?;
                 }
             }
         }

@@ -10,6 +10,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 use walkdir::WalkDir;
 
+use super::declare::Exclusion;
 use super::helm::Output;
 use crate::object::{ObjectId, unknown};
 
@@ -47,20 +48,33 @@ fn later(template: &str) -> String {
         .into()
 }
 
-/// Leaves in `first` what `second` agrees with. Returns the kinds of the objects that had to go.
-pub fn forget_differences(first: &mut Output, second: &Output) -> BTreeSet<String> {
+/// What two renderings differ in, beyond values.
+#[derive(Default)]
+pub struct Differences {
+    /// The kinds of the objects that only one of them has.
+    pub dropped: BTreeSet<String>,
+    /// The fields that only one of them has.
+    pub optional: Vec<Exclusion>,
+}
+
+/// Leaves in `first` what `second` agrees with.
+pub fn forget_differences(first: &mut Output, second: &Output) -> Differences {
     let others = second.iter().flat_map(|(_, documents)| documents);
     let mut others_by_id: HashMap<_, Vec<_>> = HashMap::new();
     for other in others.rev() {
         others_by_id.entry(ObjectId::of(&other.value)).or_default().push(&other.value);
     }
     let is_hook = |object: &Value| object["metadata"]["annotations"]["helm.sh/hook"].is_string();
-    let mut dropped = BTreeSet::new();
+    let Differences { mut dropped, mut optional } = Differences::default();
     for (_, documents) in first {
         documents.retain_mut(|document| {
             let id = ObjectId::of(&document.value);
             match others_by_id.get_mut(&id).and_then(Vec::pop) {
-                Some(other) => forget_what_differs(&mut document.value, other),
+                Some(other) => {
+                    let mut pointers = Vec::new();
+                    forget_what_differs(&mut document.value, other, "", &mut pointers);
+                    optional.extend((!pointers.is_empty()).then(|| exclusion(id, pointers)));
+                }
                 None if is_hook(&document.value) => {}
                 None => {
                     dropped.insert(id.kind);
@@ -72,25 +86,42 @@ pub fn forget_differences(first: &mut Output, second: &Output) -> BTreeSet<Strin
     }
     let only_in_second = others_by_id.into_iter().filter(|(_, objects)| !objects.iter().all(|object| is_hook(object)));
     dropped.extend(only_in_second.map(|(id, _)| id.kind));
-    dropped
+    Differences { dropped, optional }
 }
 
-fn forget_what_differs(value: &mut Value, other: &Value) {
+/// Adds to `optional` the JSON pointers of the fields that only one side has.
+fn forget_what_differs(value: &mut Value, other: &Value, pointer: &str, optional: &mut Vec<String>) {
+    let below = |key: &str| format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
     match (value, other) {
+        (value, other) if value == other => {}
         (Value::Object(fields), Value::Object(others)) => {
-            for (key, field) in fields.iter_mut() {
-                forget_what_differs(field, &other[key]);
-            }
             for key in others.keys() {
-                fields.entry(key).or_insert_with(unknown);
+                fields.entry(key).or_insert(Value::Null);
+            }
+            for (key, field) in fields {
+                forget_what_differs(field, &other[key], &below(key), optional);
             }
         }
         (Value::Array(entries), Value::Array(others)) if entries.len() == others.len() => {
-            entries.iter_mut().zip(others).for_each(|(entry, other)| forget_what_differs(entry, other));
+            for (index, (entry, other)) in entries.iter_mut().zip(others).enumerate() {
+                forget_what_differs(entry, other, &below(&index.to_string()), optional);
+            }
         }
-        (value, other) if value != other => *value = unknown(),
-        _ => {}
+        (value, other) => {
+            if value.is_null() || other.is_null() {
+                optional.push(pointer.into());
+            }
+            *value = unknown();
+        }
     }
+}
+
+fn exclusion(id: ObjectId, mut pointers: Vec<String>) -> Exclusion {
+    // The server moves a Secret's `stringData` into its `data`.
+    for pointer in pointers.iter_mut().filter(|pointer| id.kind == "Secret" && pointer.starts_with("/stringData")) {
+        *pointer = pointer.replacen("/stringData", "/data", 1);
+    }
+    Exclusion { group: Some(id.group), kind: id.kind, namespace: String::new(), name: id.name, pointers }
 }
 
 #[cfg(test)]
@@ -110,10 +141,11 @@ mod tests {
     #[test]
     fn what_differs_is_unknown_and_the_rest_stays() {
         let mut first = json!({"same": 1, "list": [1, {"a": 1, "b": 2}], "grows": [1], "goes": 1});
-        forget_what_differs(
-            &mut first,
-            &json!({"same": 1, "list": [1, {"a": 1, "b": 3}], "grows": [1, 2], "comes": 1}),
-        );
+        let second = json!({"same": 1, "list": [1, {"a": 1, "b": 3}], "grows": [1, 2], "comes": 1});
+        let mut optional = Vec::new();
+        forget_what_differs(&mut first, &second, "", &mut optional);
+        optional.sort();
+        assert_eq!(optional, ["/comes", "/goes"]);
         let unknown = unknown();
         let expected = json!({"same": 1, "list": [1, {"a": 1, "b": unknown}], "grows": unknown, "goes": unknown, "comes": unknown});
         assert_eq!(first, expected);
