@@ -1,17 +1,25 @@
 //! The commands and their output.
 
+mod check;
+mod input;
 mod logging;
 mod options;
 mod register;
+mod report;
+mod scan;
 mod serve;
+mod suggest;
 
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::decision::{ClusterSchemas, Snapshot};
 use crate::field::escape_controls;
+use crate::policy::{Config, Policy};
 
 const EXIT_FINDINGS: u8 = 1;
 const EXIT_ERROR: u8 = 2;
@@ -36,6 +44,12 @@ enum Command {
     Serve(Box<serve::Options>),
     /// Print the webhook configurations as YAML
     Register(register::Options),
+    /// Give the webhook's verdict on manifests with no server, or check git itself
+    Check(check::Options),
+    /// Compare every declared object with the cluster
+    Scan(scan::Options),
+    /// Read an audit log, and print what enforce would have denied and the rules to add
+    Suggest(suggest::Options),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -59,6 +73,9 @@ impl Cli {
         match self.command {
             Command::Serve(options) => serve::run(*options).await,
             Command::Register(options) => register::run(options),
+            Command::Check(options) => check::run(options).await,
+            Command::Scan(options) => scan::run(options).await,
+            Command::Suggest(options) => suggest::run(&options),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "driftgate", &mut script);
@@ -67,4 +84,10 @@ impl Cli {
             }
         }
     }
+}
+
+/// The snapshot for a command that looks once and ends.
+async fn snapshot_once(config: Config, schemas: ClusterSchemas) -> Snapshot {
+    let sources = crate::source::load_once(&config.sources).await;
+    Snapshot::new(Arc::new(Policy::new(config)), sources, schemas, None)
 }

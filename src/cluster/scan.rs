@@ -44,17 +44,17 @@ impl ScanReport {
     }
 }
 
-/// `progress` hears how many more declared objects are done.
+/// `progress` hears how many declared objects are done.
 pub async fn scan(client: &Client, snapshot: &Snapshot, progress: impl Fn(usize)) -> Result<ScanReport, ReadError> {
     let mut discovery = Discovery::start(client).await?;
+    let mut scan = Scan { client, snapshot, progress, done: 0, report: ScanReport::default() };
     let mut by_kind = BTreeMap::<_, BTreeSet<_>>::new();
     for (id, declarations) in snapshot.declared() {
         match declarations.iter().find(|declaration| declaration.manifest.tracked) {
             Some(first) => by_kind.entry((&id.group, &id.kind, &first.manifest.version)).or_default().extend([id]),
-            None => progress(1),
+            None => scan.advance(1),
         }
     }
-    let mut scan = Scan { client, snapshot, progress, report: ScanReport::default() };
     for ((group, kind, version), ids) in by_kind {
         match discovery.resolve(group, kind, version).await {
             Ok(resource) => scan.kind(&resource, ids).await,
@@ -69,6 +69,7 @@ struct Scan<'s, P> {
     client: &'s Client,
     snapshot: &'s Snapshot,
     progress: P,
+    done: usize,
     report: ScanReport,
 }
 
@@ -138,7 +139,7 @@ impl<'s, P: Fn(usize)> Scan<'s, P> {
             Ok(()) => Detail::None,
             Err(ReadError::NotFound) => Detail::KindNotServed,
             Err(error) => {
-                (self.progress)(ids.len());
+                self.advance(ids.len());
                 return self
                     .report
                     .not_checked
@@ -150,8 +151,13 @@ impl<'s, P: Fn(usize)> Scan<'s, P> {
         }
     }
 
+    fn advance(&mut self, count: usize) {
+        self.done += count;
+        (self.progress)(self.done);
+    }
+
     fn record(&mut self, id: &ObjectId, inspected: Result<Vec<Inspected>, String>) {
-        (self.progress)(1);
+        self.advance(1);
         match inspected {
             Ok(findings) => {
                 self.report.checked += 1;

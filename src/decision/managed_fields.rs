@@ -1,6 +1,7 @@
 //! Who owns which field, as `metadata.managedFields` says.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use foldhash::HashMap;
 use json_patch::jsonptr::PointerBuf;
@@ -25,6 +26,14 @@ pub(super) struct Holding<'a> {
 pub struct Manager {
     pub name: String,
     pub time: Option<String>,
+}
+
+/// `written by console at 2026-01-02T03:04:05Z`
+impl fmt::Display for Manager {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "written by {}", self.name)?;
+        self.time.iter().try_for_each(|time| write!(f, " at {time}"))
+    }
 }
 
 impl<'a> ManagedFields<'a> {

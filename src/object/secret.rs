@@ -10,7 +10,7 @@ pub const HIDDEN: &str = "(hidden)";
 /// Annotations count, since kubectl and other tools copy the whole object into one.
 const SECRET_FIELDS: [&[&str]; 3] = [&["data"], &["stringData"], &["metadata", "annotations"]];
 
-fn is_secret(id: &ObjectId) -> bool {
+pub fn is_secret(id: &ObjectId) -> bool {
     id.group.is_empty() && id.kind == "Secret"
 }
 

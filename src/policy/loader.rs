@@ -45,9 +45,17 @@ impl ConfigLoader {
         std::fs::read(file).map_err(|error| ConfigError::Read(file.clone(), error))
     }
 
+    /// The file as it is, for a command that needs no source.
+    pub fn load_rules(&self) -> Result<Config, ConfigError> {
+        self.parse_file(&self.read()?)
+    }
+
+    fn parse_file(&self, bytes: &[u8]) -> Result<Config, ConfigError> {
+        Config::parse(bytes).map_err(|error| ConfigError::Parse(self.file.clone().unwrap_or_default(), error))
+    }
+
     pub fn parse(&self, bytes: &[u8]) -> Result<Config, ConfigError> {
-        let parse_error = |error| ConfigError::Parse(self.file.clone().unwrap_or_default(), error);
-        let mut config = Config::parse(bytes).map_err(parse_error)?;
+        let mut config = self.parse_file(bytes)?;
         let Overrides { mode, source, namespace, interval } = self.overrides.clone();
         config.mode = mode.or(config.mode);
         if let Some(source) = source {

@@ -1,0 +1,165 @@
+//! `driftgate check`: the webhook's verdict with no server, or with no file the faults of git itself.
+
+mod proposal;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde_json::Value;
+
+use super::options::SourceOptions;
+use super::report::{Format, Location, Report, Reported};
+use super::{Failure, input};
+use crate::cluster::{self, Discovery, NotChecked};
+use crate::decision::{ClusterSchemas, Currency, Phase, Request, Snapshot, Verdict, inspect_declared, judge};
+use crate::object::{Document, Lines, NoticeKind, ObjectId, is_secret};
+use crate::policy::Mode;
+use proposal::Proposals;
+
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Manifests or AdmissionReviews, or - for standard input [default: check git itself]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The objects as they are stored [default: those in the cluster with --kubeconfig, otherwise none]
+    #[arg(long, value_name = "FILE")]
+    old: Option<PathBuf>,
+    /// The writer [default: a review's own, otherwise an ordinary user]
+    #[arg(long = "as", value_name = "USER")]
+    user: Option<String>,
+    /// A group of the writer
+    #[arg(long = "as-group", value_name = "GROUP")]
+    groups: Vec<String>,
+    /// The cluster to take schemas and stored objects from
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    #[arg(long, short, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+    #[command(flatten)]
+    source: SourceOptions,
+}
+
+pub async fn run(options: Options) -> Result<ExitCode, Failure> {
+    let mut config = options.source.loader().load()?;
+    // Nothing is written, so it is safe to show what enforcing would do.
+    config.mode.get_or_insert(Mode::Enforce);
+    let (mut discovery, mut schemas) = (None, ClusterSchemas::default());
+    if let Some(kubeconfig) = &options.kubeconfig {
+        let client = cluster::connect(Some(kubeconfig)).await?;
+        schemas = cluster::load_schemas(&client, discovery.insert(Discovery::start(&client).await?)).await;
+    }
+    let snapshot = super::snapshot_once(config, schemas).await;
+
+    let mut report = Report::new(&snapshot);
+    if options.files.is_empty() {
+        check_git(&snapshot, &mut report);
+    } else {
+        let proposals = Proposals::new(&snapshot, &options, discovery)?;
+        let normalized = check_files(&snapshot, &options.files, proposals, &mut report).await?;
+        if options.output == Format::Yaml {
+            print_manifests(&normalized)?;
+        }
+    }
+    match options.output {
+        Format::Yaml => report.write(&mut anstream::stderr().lock(), Format::Text)?,
+        format => report.write(&mut anstream::stdout().lock(), format)?,
+    }
+    Ok(report.exit_code())
+}
+
+fn check_git(snapshot: &Snapshot, report: &mut Report<'_>) {
+    report.add_faults_of_git();
+    for (id, declarations) in snapshot.declared() {
+        report.checked += 1;
+        let found = declarations.iter().flat_map(|declaration| inspect_declared(snapshot, id, declaration));
+        report.findings.extend(found.map(Reported::from));
+    }
+    report.findings.sort_by(|one, other| one.object.cmp(&other.object));
+}
+
+/// Gives each written object as the mutating webhook would leave it.
+async fn check_files(
+    snapshot: &Snapshot,
+    files: &[PathBuf],
+    mut proposals: Proposals<'_>,
+    report: &mut Report<'_>,
+) -> Result<Vec<Value>, Failure> {
+    let (mut normalized, mut has_undeclared) = (Vec::new(), false);
+    for file in files {
+        for Document { value, lines } in input::documents(file)? {
+            let place = input::place(file, lines.first());
+            let judged = async {
+                let mut review = proposals.review(value).await?;
+                let verdict = admit(snapshot, &mut review)?;
+                Ok::<_, Failure>((review["request"]["object"].take(), verdict))
+            };
+            match judged.await {
+                Ok((object, verdict)) => {
+                    has_undeclared |= snapshot.declarations(&verdict.object).is_empty();
+                    normalized.extend(object.is_object().then_some(object));
+                    add_verdict(report, verdict, (file, &lines));
+                }
+                Err(error) => report.not_checked(NotChecked { what: place, reason: error.to_string() }),
+            }
+        }
+    }
+    // What git leaves uncovered may be just that object.
+    if has_undeclared {
+        report.add_notices(NoticeKind::NotCovered);
+    }
+    if report.is_blank() {
+        return Err("the input holds no object".into());
+    }
+    Ok(normalized)
+}
+
+/// Calls both webhooks as the API server does, and leaves the patched object in the review.
+fn admit(snapshot: &Snapshot, review: &mut Value) -> Result<Verdict, Failure> {
+    let call = |review: &Value, phase| -> Result<_, Failure> {
+        Ok(judge(snapshot, &Request::from_review(review.to_string().as_bytes())?, phase, Currency::Current))
+    };
+    let mutation = call(review, Phase::Mutate)?;
+    if let Some(patch) = &mutation.patch {
+        json_patch::patch(&mut review["request"]["object"], patch)?;
+    }
+    let mut verdict = call(review, Phase::Validate)?;
+    verdict.findings.splice(..0, mutation.findings);
+    Ok(Verdict { patch: mutation.patch, ..verdict })
+}
+
+fn add_verdict(report: &mut Report<'_>, verdict: Verdict, (file, lines): (&Path, &Lines)) {
+    let object = verdict.object;
+    report.checked += 1;
+    report.add_if_declared_twice(&object);
+    report.patches.extend(verdict.patch.map(|patch| (object.clone(), patch)));
+    if let Some(reason) = verdict.unchecked {
+        report.not_checked(NotChecked { what: input::place(file, lines.first()), reason });
+    }
+    report.findings.extend(verdict.findings.into_iter().map(|judged| Reported {
+        object: object.clone(),
+        input: (!input::is_stdin(file)).then(|| Location::new(file, lines.of(&judged.finding.path.as_written()))),
+        finding: judged.finding,
+        message: judged.message,
+        action: Some(judged.action),
+        git: judged.place,
+        manager: None,
+    }));
+}
+
+fn print_manifests(objects: &[Value]) -> Result<(), Failure> {
+    let mut out = std::io::stdout().lock();
+    for object in objects {
+        // A masked Secret could be applied by mistake, and would overwrite the real values.
+        if is_secret(&ObjectId::of(object)) {
+            writeln!(
+                out,
+                "# The Secret {} is left out, since its values are never shown.",
+                object["metadata"]["name"]
+            )?;
+        } else {
+            write!(out, "---\n{}", serde_saphyr::to_string(object)?)?;
+        }
+    }
+    Ok(())
+}

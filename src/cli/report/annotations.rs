@@ -1,0 +1,90 @@
+//! The report as notes on files and lines, for CI.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::{Value, json};
+
+use super::{Location, Report, twice_message};
+use crate::field::escape_controls;
+use crate::policy::FindingType;
+
+const URI_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+struct Annotation {
+    rule: &'static str,
+    level: &'static str,
+    message: String,
+    location: Option<Location>,
+}
+
+fn annotations(report: &Report<'_>) -> Vec<Annotation> {
+    let findings = report.findings.iter().map(|reported| Annotation {
+        rule: reported.finding.kind.as_str(),
+        level: if reported.finding.kind == FindingType::Suspected { "warning" } else { "error" },
+        message: match &reported.manager {
+            Some(manager) => format!("{}: {}; {manager}", reported.object, reported.message),
+            None => format!("{}: {}", reported.object, reported.message),
+        },
+        location: reported.input.clone().or_else(|| Some(report.locate(reported.git.as_ref()?))),
+    });
+    let twice = report.declared_twice.iter().flat_map(|(id, places)| {
+        places.iter().map(|place| Annotation {
+            rule: "declared-twice",
+            level: "error",
+            message: twice_message(id, places),
+            location: Some(report.locate(place)),
+        })
+    });
+    let problems = report.problems.iter().map(|problem| Annotation {
+        rule: "not-checked",
+        level: "error",
+        message: format!("{}: {}", problem.what, problem.reason),
+        location: problem.location.clone(),
+    });
+    findings.chain(twice).chain(problems).collect()
+}
+
+pub(super) fn sarif(report: &Report<'_>) -> Value {
+    let annotations = annotations(report);
+    let rules: BTreeSet<_> = annotations.iter().map(|annotation| annotation.rule).collect();
+    let location = |Location { file, line }: &Location| {
+        let artifact = json!({"uri": utf8_percent_encode(file, URI_PATH).to_string()});
+        json!({"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line.unwrap_or(1)}}})
+    };
+    let result = |annotation: &Annotation| {
+        json!({
+            "ruleId": annotation.rule,
+            "level": annotation.level,
+            "message": {"text": annotation.message},
+            "locations": Value::from_iter(annotation.location.iter().map(location)),
+        })
+    };
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {
+                "name": "driftgate",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": Value::from_iter(rules.iter().map(|rule| json!({"id": rule}))),
+            }},
+            "results": Value::from_iter(annotations.iter().map(result)),
+        }],
+    })
+}
+
+/// Text is escaped as workflow commands require, so that a manifest cannot issue one.
+pub(super) fn write_github(out: &mut impl Write, report: &Report<'_>) -> io::Result<()> {
+    let data = |text: String| escape_controls(text).replace('%', "%25");
+    let property = |text: String| data(text).replace(':', "%3A").replace(',', "%2C");
+    for Annotation { rule, level, message, location } in annotations(report) {
+        write!(out, "::{level} ")?;
+        if let Some(Location { file, line }) = location {
+            write!(out, "file={},line={},", property(file), line.unwrap_or(1))?;
+        }
+        writeln!(out, "title=driftgate {rule}::{}", data(message))?;
+    }
+    writeln!(out, "{}", report.summary())
+}

@@ -1,0 +1,183 @@
+//! What `check` and `scan` have to say, in any format.
+
+mod annotations;
+mod json;
+mod text;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use crate::cluster::NotChecked;
+use crate::compare::Finding;
+use crate::decision::{GitPlace, Inspected, Manager, Snapshot};
+use crate::field::FieldPath;
+use crate::object::{NoticeKind, ObjectId};
+use crate::policy::{Action, FindingType};
+
+use super::{EXIT_ERROR, EXIT_FINDINGS};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// Grouped by object, as a diff
+    Text,
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// Annotations for GitHub Actions
+    Github,
+    /// For check only: the manifests, with the patch applied
+    Yaml,
+}
+
+pub struct Report<'a> {
+    snapshot: &'a Snapshot,
+    /// An object's findings stand together.
+    pub findings: Vec<Reported>,
+    pub patches: Vec<(ObjectId, json_patch::Patch)>,
+    pub checked: usize,
+    declared_twice: Vec<(ObjectId, Vec<GitPlace>)>,
+    problems: Vec<Problem>,
+}
+
+pub struct Reported {
+    pub object: ObjectId,
+    pub finding: Finding,
+    pub message: String,
+    /// What the webhook does about it, if there is a write.
+    pub action: Option<Action>,
+    pub git: Option<GitPlace>,
+    /// Where the proposed write has it.
+    pub input: Option<Location>,
+    pub manager: Option<Manager>,
+}
+
+/// A file as the working directory sees it, as far as that can be known.
+#[derive(Debug, Clone)]
+pub struct Location {
+    pub file: String,
+    pub line: Option<u32>,
+}
+
+/// Something that could not be checked.
+struct Problem {
+    what: String,
+    reason: String,
+    location: Option<Location>,
+}
+
+impl From<Inspected> for Reported {
+    fn from(Inspected { object, finding, place, manager, message }: Inspected) -> Self {
+        Self { object, finding, message, action: None, git: place, input: None, manager }
+    }
+}
+
+impl<'a> Report<'a> {
+    /// A report that so far holds the sources that failed, and their broken files.
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        let mut report = Self {
+            snapshot,
+            findings: Vec::new(),
+            patches: Vec::new(),
+            checked: 0,
+            declared_twice: Vec::new(),
+            problems: Vec::new(),
+        };
+        for source in snapshot.sources() {
+            source
+                .error
+                .iter()
+                .for_each(|error| report.not_checked(NotChecked { what: source.name.clone(), reason: error.clone() }));
+        }
+        report.add_notices(NoticeKind::Broken);
+        report
+    }
+
+    pub fn add_notices(&mut self, kind: NoticeKind) {
+        for (source, state) in self.snapshot.sources().iter().enumerate() {
+            for notice in state.content.iter().flat_map(|content| &content.notices).filter(|notice| notice.kind == kind)
+            {
+                let place = GitPlace { file: notice.file.as_str().into(), line: notice.line, commit: None, source };
+                self.problems.push(Problem {
+                    what: place.to_string(),
+                    reason: notice.reason.clone(),
+                    location: Some(self.locate(&place)),
+                });
+            }
+        }
+    }
+
+    pub fn not_checked(&mut self, NotChecked { what, reason }: NotChecked) {
+        self.problems.push(Problem { what, reason, location: None });
+    }
+
+    /// Notes the object if git has more than one version of it.
+    pub fn add_if_declared_twice(&mut self, id: &ObjectId) {
+        if let declarations @ [_, _, ..] = self.snapshot.declarations(id) {
+            let places = declarations.iter().map(|one| self.snapshot.place(one, &FieldPath::default())).collect();
+            self.declared_twice.push((id.clone(), places));
+        }
+    }
+
+    /// Notes all that is wrong with git as a whole.
+    pub fn add_faults_of_git(&mut self) {
+        self.add_notices(NoticeKind::NotCovered);
+        self.snapshot.declared().for_each(|(id, _)| self.add_if_declared_twice(id));
+        self.declared_twice.sort_by(|one, other| one.0.cmp(&other.0));
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.checked == 0 && self.problems.is_empty()
+    }
+
+    pub fn write(&self, out: &mut impl Write, format: Format) -> io::Result<()> {
+        match format {
+            Format::Text | Format::Yaml => text::write(out, self),
+            Format::Json => writeln!(out, "{:#}", json::document(self)),
+            Format::Sarif => writeln!(out, "{:#}", annotations::sarif(self)),
+            Format::Github => annotations::write_github(out, self),
+        }
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        let fails = |reported: &Reported| reported.finding.kind != FindingType::Suspected;
+        if !self.problems.is_empty() {
+            EXIT_ERROR.into()
+        } else if !self.declared_twice.is_empty() || self.findings.iter().any(fails) {
+            EXIT_FINDINGS.into()
+        } else {
+            ExitCode::SUCCESS
+        }
+    }
+
+    fn summary(&self) -> String {
+        let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        let mut summary =
+            format!("{} checked, {}", counted(self.checked, "object"), counted(self.findings.len(), "finding"));
+        for (count, what) in [(self.declared_twice.len(), "declared twice"), (self.problems.len(), "not checked")] {
+            if count > 0 {
+                summary += &format!(", {count} {what}");
+            }
+        }
+        summary
+    }
+
+    /// A repository's files are named from its root, and a local folder's from that folder.
+    fn locate(&self, place: &GitPlace) -> Location {
+        let local = self.snapshot.config().sources.get(place.source).filter(|spec| spec.repo.is_none());
+        let folder = local.and_then(|spec| spec.path.clone()).filter(|path| !path.is_file()).unwrap_or_default();
+        Location::new(&folder.join(&*place.file), place.line)
+    }
+}
+
+impl Location {
+    pub fn new(file: &std::path::Path, line: Option<u32>) -> Self {
+        let here = std::env::current_dir().unwrap_or_default();
+        let file = file.strip_prefix(here).or(file.strip_prefix(".")).unwrap_or(file);
+        Self { file: file.display().to_string(), line }
+    }
+}
+
+fn twice_message(id: &ObjectId, places: &[GitPlace]) -> String {
+    let places: Vec<_> = places.iter().map(ToString::to_string).collect();
+    format!("{id} is declared twice with different content, in {}", places.join(" and "))
+}
