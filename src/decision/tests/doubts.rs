@@ -1,0 +1,111 @@
+//! When unsure, warn.
+
+use std::time::Duration;
+
+use super::*;
+use crate::object::{Notice, NoticeKind, unknown};
+
+const SCALE: &str = "set /spec/replicas 5";
+
+#[track_caller]
+fn assert_only_warns(scene: &Scene, written: &Value, reason: &str) {
+    let verdict = scene.validate(None, written);
+    assert!(verdict.allowed && !verdict.would_deny());
+    assert!(verdict.warnings[0].contains(reason), "{:?}", verdict.warnings);
+}
+
+#[test]
+fn an_object_declared_twice_passes_as_either_and_is_never_denied() {
+    let other = edited(&yaml(WEB), "set /spec/replicas 3");
+    let scene = Scene::new("", &[WEB, &other.to_string()]);
+    assert_eq!(found(&scene.validate(None, &other)), "");
+    assert_only_warns(&scene, &edited(&other, SCALE), "otherwise in 1.yaml:1");
+    assert!(scene.delete(&other).allowed);
+    let repeated = edited(&yaml(WEB), "add /metadata/namespace shop").to_string();
+    assert!(!Scene::new("", &[WEB, &repeated]).delete(&other).allowed);
+}
+
+#[test]
+fn git_that_is_out_of_date_denies_nothing() {
+    let reached = |seconds| {
+        vec![SourceState { reached: Some(SystemTime::now() - Duration::from_secs(seconds)), ..source(&[WEB]) }]
+    };
+    let written = edited(&yaml(WEB), SCALE);
+    assert_only_warns(&Scene::of_sources("", reached(3700)), &written, "last reached 61m ago");
+    assert_only_warns(&Scene { currency: Currency::Superseded, ..Scene::new("", &[WEB]) }, &written, "still rendering");
+    let unconfirmed = Scene { currency: Currency::Unconfirmed, ..Scene::of_sources("", reached(600)) };
+    assert!(unconfirmed.validate(None, &written).denial().contains("last reached 10m ago"));
+}
+
+#[test]
+fn a_kind_with_no_schema_is_compared_as_written_in_either_scope() {
+    let scene = Scene::of_sources("", vec![source(&[GADGET])]);
+    let written = edited(&yaml(GADGET), "add /spec/retries 3");
+    assert_only_warns(&scene, &written, "schema is not loaded");
+    let mut cluster_scoped = scene.request(None, Some(&written));
+    cluster_scoped["namespace"] = Value::Null;
+    assert_eq!(found(&scene.judge(&cluster_scoped, Phase::Validate)), "warn added spec.retries");
+}
+
+#[test]
+fn versions_are_compared_unless_they_differ_in_shape() {
+    let beta = edited(&yaml(GADGET), "set /apiVersion lab.example/v1beta1").to_string();
+    Scene::new("", &[&beta]).assert_updates(GADGET, &[("", "set /spec/size 4", "deny changed spec.size")]);
+
+    let declared =
+        "{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: a}, spec: {maxReplicas: 3}}";
+    let (scene, stored) = (Scene::new("", &[declared]), edited(&yaml(declared), "set /apiVersion autoscaling/v1"));
+    assert_only_warns(&scene, &stored, "cannot be compared: v1 differs in shape from v2");
+    assert!(scene.validate(Some(&stored), &edited(&stored, "add /metadata/finalizers [a/b]")).warnings.is_empty());
+}
+
+#[test]
+fn an_unknown_value_equals_any_while_its_key_counts() {
+    let mut declared = yaml(WEB);
+    for pointer in ["image", "args/3", "env/0/value", "env/1/name"] {
+        *declared.pointer_mut(&format!("/spec/template/spec/containers/0/{pointer}")).unwrap() = unknown();
+    }
+    let scene = Scene::new("", &[&declared.to_string()]);
+    assert_eq!(found(&scene.validate(None, &edited(&yaml(WEB), "drop APP/env/0/value"))), "");
+    scene.assert_updates(
+        WEB,
+        &[
+            ("", "set APP/image other; set APP/args/3 '81'; set APP/env/0/value x; set APP/env/1/name OTHER", ""),
+            ("", "drop APP/env/0", "deny removed APP.env[name=LEVEL]"),
+            ("", "drop APP/args/3", "deny removed APP.args[3]"),
+            ("", "add APP/args/- x", "deny added APP.args[4]"),
+            ("", "set APP/env/1/value x", "deny changed APP.env[name=HOST].value"),
+        ],
+    );
+}
+
+#[test]
+fn undeclared_needs_every_source_whole() {
+    let (config, gadget) = ("actions: {undeclared: deny}", yaml(GADGET));
+    assert_eq!(found(&Scene::new("", &[WEB]).validate(None, &gadget)), "");
+    assert_eq!(found(&Scene::new(config, &[WEB]).validate(None, &gadget)), "deny undeclared");
+    assert_eq!(found(&Scene::new(config, &[WEB]).validate(Some(&gadget), &gadget)), "");
+    let owned = edited(&gadget, "add /metadata/ownerReferences [{uid: a, controller: true}]");
+    assert_eq!(found(&Scene::new(config, &[WEB]).validate(None, &owned)), "");
+
+    let notices = vec![Notice { kind: NoticeKind::Broken, file: "a.yaml".into(), line: None, reason: String::new() }];
+    let manifests = source(&[WEB]).content.unwrap().manifests.clone();
+    let broken = SourceState {
+        content: Some(Arc::new(SourceContent { manifests, notices, ..SourceContent::default() })),
+        ..source(&[])
+    };
+    for other in [SourceState::default(), source(&[]), broken] {
+        assert_eq!(found(&Scene::of_sources(config, vec![source(&[WEB]), other]).validate(None, &gadget)), "");
+    }
+}
+
+#[test]
+fn an_object_too_deep_to_read_is_allowed_with_a_warning() {
+    let mut written = yaml(GADGET);
+    written["spec"]["free"] = (0..200).fold(json!(1), |inner, _| json!({"a": inner}));
+    let scene = Scene::new("", &[GADGET]);
+    let mut request = scene.request(None, Some(&written));
+    request["name"] = "one".into();
+    let verdict = scene.judge(&request, Phase::Validate);
+    assert!(verdict.allowed && verdict.warnings[0].contains("Gadget shop/one was not checked"));
+}

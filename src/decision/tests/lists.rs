@@ -1,0 +1,87 @@
+use super::*;
+
+#[test]
+fn a_keyed_list_is_ordered_only_where_order_matters() {
+    Scene::new("", &[WEB]).assert_updates(
+        WEB,
+        &[
+            ("", "move APP/env/0 2", ""),
+            ("", "move APP/env/2 0", "deny reordered APP.env"),
+            ("move APP/env/2 0", "move APP/env/1 2", ""),
+            ("", "move POD/initContainers/0 1", "deny reordered POD.initContainers"),
+            (
+                "move POD/initContainers/0 1",
+                "add POD/initContainers/0/imagePullPolicy IfNotPresent; set /spec/replicas 2",
+                "",
+            ),
+            ("", "add POD/initContainers/0 {name: zero, image: z}", "deny added POD.initContainers[name=zero]"),
+            ("set APP/env/0/value debug", "drop APP/env/0", "deny removed APP.env[name=LEVEL]"),
+            ("drop APP/env/0", "add APP/env/- {name: LEVEL, value: debug}", "deny changed APP.env[name=LEVEL].value"),
+            ("add APP/env/- {name: X, value: a}", "drop APP/env/3/value", ""),
+        ],
+    );
+}
+
+#[test]
+fn a_positional_list_counts_its_repeats() {
+    Scene::new("", &[WEB]).assert_updates(
+        WEB,
+        &[
+            ("", "drop APP/args/0", "deny removed APP.args[1]"),
+            ("", "add APP/args/- -v", "deny added APP.args[4]"),
+            ("", "set APP/args/3 '81'", "deny changed APP.args[3]"),
+            ("", "set APP/args/3 -v", "deny changed APP.args[3]"),
+            ("", "move APP/args/3 2", "deny reordered APP.args"),
+            ("add APP/args/0 --debug; add APP/args/- --trace", "drop APP/args/0", ""),
+            ("set APP/args [--port, --debug]", "add APP/args/0 -v", ""),
+            ("set APP/args [-v, --port, '80', x]", "drop APP/args/3", ""),
+            ("set APP/args/3 '81'", "drop APP/args/3", ""),
+            ("add APP/args/- x", "add APP/args/- x", "deny added APP.args[5]"),
+        ],
+    );
+}
+
+#[test]
+fn entries_with_no_key_are_followed_through_an_edit() {
+    let older = "set /spec/free/steps [{hold: 1}, {weight: 20, canary: a}, {pause: 5}, {weight: 60}]";
+    Scene::new("", &[GADGET]).assert_updates(
+        GADGET,
+        &[
+            (older, "drop /spec/free/steps/1/canary", ""),
+            (older, "set /spec/free/steps/3/weight 50", ""),
+            (older, "drop /spec/free/steps/0", ""),
+            (older, "drop /spec/free/steps/2", "deny removed spec.free.steps[1]"),
+            (
+                "",
+                "set /spec/free/steps/2/weight 10",
+                "warn suspected spec.free.steps[2]; deny changed spec.free.steps[2].weight",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_set_has_no_order_and_no_count() {
+    let role = "
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: reader}
+rules:
+  - {apiGroups: [''], resources: [pods], verbs: [get, list, get]}
+  - {apiGroups: [''], resources: [secrets], resourceNames: [one], verbs: [get]}";
+    Scene::new("", &[role]).assert_updates(
+        role,
+        &[
+            ("", "set /rules/0/verbs [list, get]; move /rules/0 1", ""),
+            ("", "add /rules/0/verbs/- delete", "deny added rules[0].verbs[3]"),
+            ("", "drop /rules/1/resourceNames", "deny removed rules[1].resourceNames[0]"),
+            ("add /rules/0/verbs/- delete; add /rules/0/verbs/- patch", "drop /rules/0/verbs/3", ""),
+            (
+                "drop /rules/1",
+                "add /rules/- {apiGroups: [''], resources: [secrets], verbs: [get]}",
+                "deny removed rules[1].resourceNames[0]",
+            ),
+            ("set /rules/1/resources [nodes]", "drop /rules/1", ""),
+        ],
+    );
+}

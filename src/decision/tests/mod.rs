@@ -1,0 +1,190 @@
+//! Writes judged with no server. What the API server itself decides is tested in `tests/e2e`.
+
+mod doubts;
+mod drift;
+mod duplicates;
+mod lists;
+mod properties;
+mod respelling;
+mod writers;
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use serde_json::{Value, json};
+
+use super::{ClusterSchemas, Currency, Phase, Request, Snapshot, Verdict, judge};
+use crate::object::{Manifest, ObjectId, SourceContent, SourceState, read_documents, split_api_version};
+use crate::policy::{Config, Mode, Policy};
+
+const WEB: &str = "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, labels: {app: web}}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      hostNetwork: false
+      automountServiceAccountToken: false
+      tolerations: [{key: spot, operator: Exists}, {key: zone, value: east}]
+      initContainers: [{name: first, image: 'a:1'}, {name: second, image: 'b:1'}]
+      containers:
+        - name: app
+          image: web:1.4
+          args: [-v, -v, --port, '80']
+          env: [{name: LEVEL, value: info}, {name: HOST, value: db}, {name: URL, value: 'tcp://$(HOST)'}]
+          ports: [{containerPort: 80}]
+          resources: {limits: {cpu: 1000m, memory: 1Gi}}
+";
+
+const GADGET_CRD: &str = include_str!("../../../tests/fixtures/gadget-crd.yaml");
+
+const GADGET: &str = "
+apiVersion: lab.example/v1
+kind: Gadget
+metadata: {name: one}
+spec:
+  size: 3
+  version: '1.10'
+  disk: 1024Mi
+  renewEvery: 720h
+  zones: [a, b]
+  backends: [{name: one, memory: 1024Mi}, {name: two, weight: 5}]
+  free: {steps: [{weight: 10}, {pause: 5}, {weight: 50}], resources: {limits: {cpu: 1000m}}}
+";
+
+fn yaml(text: &str) -> Value {
+    read_documents(text.as_bytes()).unwrap().remove(0).value
+}
+
+/// Applies edits such as `set /spec/replicas 3; add POD/tolerations/- {key: a}; drop APP/args/0`.
+fn edited(object: &Value, edits: &str) -> Value {
+    let mut object = object.clone();
+    for edit in edits.split(';').map(str::trim).filter(|edit| !edit.is_empty()) {
+        let mut words = edit.splitn(3, ' ');
+        let (verb, path) = (words.next().unwrap(), words.next().unwrap());
+        let path = path.replace("APP", "POD/containers/0").replace("POD", "/spec/template/spec");
+        let operation = match (verb, words.next()) {
+            ("drop", None) => json!({"op": "remove", "path": path}),
+            ("move", Some(to)) => {
+                json!({"op": "move", "from": path, "path": format!("{}/{to}", path.rsplit_once('/').unwrap().0)})
+            }
+            ("set", Some(value)) => json!({"op": "replace", "path": path, "value": yaml(&format!("[{value}]"))[0]}),
+            ("add", Some(value)) => json!({"op": "add", "path": path, "value": yaml(&format!("[{value}]"))[0]}),
+            _ => panic!("bad edit {edit}"),
+        };
+        json_patch::patch(&mut object, &[serde_json::from_value(operation).unwrap()]).unwrap();
+    }
+    object
+}
+
+fn source(files: &[&str]) -> SourceState {
+    let manifests = files.iter().enumerate().flat_map(|(number, text)| {
+        let documents = read_documents(text.as_bytes()).unwrap().into_iter();
+        documents
+            .map(move |document| Arc::new(Manifest::new(document, format!("{number}.yaml").into()).unwrap().unwrap()))
+    });
+    let content = SourceContent {
+        commit: Some("3f2a1c0ffee".into()),
+        manifests: manifests.collect(),
+        ..SourceContent::default()
+    };
+    SourceState {
+        namespace: "shop".into(),
+        content: Some(Arc::new(content)),
+        reached: Some(SystemTime::now()),
+        ..SourceState::default()
+    }
+}
+
+/// A snapshot in enforce mode, and the writer who acts on it.
+struct Scene {
+    snapshot: Snapshot,
+    user: Value,
+    currency: Currency,
+}
+
+impl Scene {
+    /// Git also has the Gadget CRD.
+    fn new(config: &str, files: &[&str]) -> Self {
+        Self::of_sources(config, vec![source(&[files, &[GADGET_CRD]].concat())])
+    }
+
+    fn of_sources(config: &str, sources: Vec<SourceState>) -> Self {
+        let mut config = Config::parse(config.as_bytes()).unwrap();
+        config.mode.get_or_insert(Mode::Enforce);
+        let snapshot =
+            Snapshot::new(Arc::new(Policy::new(config)), sources, ClusterSchemas::default(), Some("driftgate".into()));
+        Self { snapshot, user: json!({"username": "alice"}), currency: Currency::Current }
+    }
+
+    fn by(self, username: &str, groups: &[&str]) -> Self {
+        Self { user: json!({"username": username, "groups": groups}), ..self }
+    }
+
+    fn request(&self, stored: Option<&Value>, written: Option<&Value>) -> Value {
+        let object = written.or(stored).unwrap();
+        let id = self.snapshot.scoped(ObjectId::of(object), "shop");
+        let operation = if written.is_none() {
+            "DELETE"
+        } else if stored.is_none() {
+            "CREATE"
+        } else {
+            "UPDATE"
+        };
+        json!({
+            "uid": "1",
+            "kind": {"group": id.group, "version": split_api_version(object["apiVersion"].as_str().unwrap()).1, "kind": id.kind},
+            "namespace": id.namespace,
+            "operation": operation,
+            "userInfo": self.user,
+            "object": written,
+            "oldObject": stored,
+        })
+    }
+
+    fn judge(&self, request: &Value, phase: Phase) -> Verdict {
+        let review =
+            json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string();
+        judge(&self.snapshot, &Request::from_review(review.as_bytes()).unwrap(), phase, self.currency)
+    }
+
+    fn validate(&self, stored: Option<&Value>, written: &Value) -> Verdict {
+        self.judge(&self.request(stored, Some(written)), Phase::Validate)
+    }
+
+    fn delete(&self, stored: &Value) -> Verdict {
+        self.judge(&self.request(Some(stored), None), Phase::Validate)
+    }
+
+    /// The object as the mutating webhook leaves it.
+    fn mutated(&self, stored: Option<&Value>, written: &Value) -> Value {
+        let mut patched = written.clone();
+        if let Some(patch) = self.judge(&self.request(stored, Some(written)), Phase::Mutate).patch {
+            json_patch::patch(&mut patched, &patch).unwrap();
+        }
+        patched
+    }
+
+    /// Each case is the edits that the stored object has had, those of the write, and what enforce finds.
+    #[track_caller]
+    fn assert_updates(&self, manifest: &str, cases: &[(&str, &str, &str)]) {
+        for (older, edits, expected) in cases {
+            let stored = edited(&yaml(manifest), older);
+            let verdict = self.validate(Some(&stored), &edited(&stored, edits));
+            assert_eq!(found(&verdict), *expected, "`{edits}` after `{older}`");
+        }
+    }
+}
+
+/// `deny changed spec.replicas; warn added APP.image`, by what enforce does.
+fn found(verdict: &Verdict) -> String {
+    let lines = verdict.findings.iter().map(|judged| {
+        let path = judged.path.replace("spec.template.spec", "POD").replace("POD.containers[name=app]", "APP");
+        format!("{} {} {path}", judged.enforced.as_str(), judged.finding.kind).trim_end().to_owned()
+    });
+    lines.collect::<Vec<_>>().join("; ")
+}
