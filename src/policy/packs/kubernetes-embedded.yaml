@@ -17,6 +17,7 @@ rules:
       - {path: "**.imagePullSecrets", keys: [name], conflicts: false, having: [name]}
       - {path: "**.hostAliases", keys: [ip], conflicts: false, having: [hostnames, ip]}
       - {path: "**.volumeMounts", keys: [mountPath], conflicts: false, having: [mountPath, name]}
+    quantities: ["**.resources.limits.*", "**.resources.requests.*"]
     text:
       - "**.annotations"
       - "**.args"
