@@ -8,6 +8,7 @@ mod register;
 mod report;
 mod scan;
 mod serve;
+mod sources;
 mod suggest;
 
 use std::io::Write;
@@ -42,6 +43,8 @@ struct Cli {
 enum Command {
     /// Run the admission webhook
     Serve(Box<serve::Options>),
+    /// List what each source declares and leaves out, or print one declared object
+    Sources(sources::Options),
     /// Print the webhook configurations as YAML
     Register(register::Options),
     /// Give the webhook's verdict on manifests with no server, or check git itself
@@ -72,6 +75,7 @@ impl Cli {
     async fn execute(self) -> Result<ExitCode, Failure> {
         match self.command {
             Command::Serve(options) => serve::run(*options).await,
+            Command::Sources(options) => sources::run(options).await,
             Command::Register(options) => register::run(options),
             Command::Check(options) => check::run(options).await,
             Command::Scan(options) => scan::run(options).await,

@@ -5,3 +5,4 @@ pub mod lab;
 
 mod register;
 mod serve;
+mod sources;

@@ -8,5 +8,6 @@ mod monitoring;
 mod packs;
 mod registration;
 mod replicas;
+mod sources;
 pub mod sweep;
 mod table;

@@ -177,9 +177,8 @@ impl Release {
         let upgrade = render(second_name, true).or_else(|_| render(second_name, false))?;
         let hint = if self.name.is_none() { ": set helm.releaseName" } else { "" };
         let differences = unstable::forget_differences(&mut install, &upgrade);
- for kind in differences.dropped {
-            remarks
-                .push(Failure::not_covered(format!("a {kind} has no fixed name, or is not in every release{hint}")));
+        for kind in differences.dropped {
+            remarks.push(Failure::not_covered(format!("a {kind} has no fixed name, or is not in every release{hint}")));
         }
         Ok((install, differences.optional))
     }

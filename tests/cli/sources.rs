@@ -1,0 +1,53 @@
+use serde_json::json;
+
+use crate::lab::Lab;
+
+const OBJECTS: &str = "\
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: settings}
+data: {colour: blue, enabled: 'yes', mode: '0644'}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: login, namespace: shop}
+stringData: {word: hunter2}
+";
+
+#[test]
+fn lists_each_source_with_what_it_leaves_out() {
+    let lab = Lab::without_cluster();
+    lab.repo.write("apps/all.yaml", OBJECTS);
+    lab.repo.write("apps/ci.yaml", "jobs: []");
+    let commit = lab.repo.commit();
+    let url = lab.repo.url();
+    lab.driftgate(&["sources", "--repo", &url, "--objects"]).assert_success().assert_says(&[
+        &commit,
+        "plain",
+        "2 objects",
+        "Secret shop/login in apps/all.yaml:6",
+        "apps/ci.yaml:1: not a manifest",
+    ]);
+
+    let sources = json!([{"repo": url, "ref": "typo"}, {"name": "apps", "repo": url, "path": "apps"}]);
+    lab.write("config.json", json!({"sources": sources}).to_string());
+    let outcome = lab.driftgate(&["sources", "--config=config.json", "-o", "json"]);
+    assert_eq!(outcome.code, Some(2));
+    let listed = &outcome.json()["sources"];
+    assert!(listed[0]["error"].as_str().unwrap().contains("typo"));
+    assert_eq!(json!(["name", "commit", "count"].map(|key| &listed[1][key])), json!(["apps", commit, 2]));
+}
+
+#[test]
+fn prints_one_object_in_a_form_that_reads_back_the_same() {
+    let lab = Lab::without_cluster();
+    lab.write("git/all.yaml", OBJECTS);
+    let printed = lab.driftgate(&["sources", "--path=git", "configmap/default/settings"]);
+    lab.write("again/a.yaml", &printed.assert_success().assert_says(&["# git/all.yaml:1"]).stdout);
+    let again = lab.driftgate(&["sources", "--path=again", "-o", "json", "ConfigMap/settings"]).json();
+    assert_eq!(again["data"], json!({"colour": "blue", "enabled": "yes", "mode": "0644"}));
+
+    lab.driftgate(&["sources", "--path=git", "secret/login"]).assert_says(&["word"]).assert_hides(&["hunter2"]);
+    let missing = lab.driftgate(&["sources", "--path=git", "secret/default/login"]);
+    assert_eq!(missing.assert_says(&["no source declares secret/default/login"]).code, Some(2));
+}

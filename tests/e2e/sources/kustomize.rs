@@ -1,0 +1,154 @@
+use super::host::Host;
+use super::*;
+use crate::lab::{ALICE, DRIFTGATE};
+
+const WEB: &str = "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers: [{name: web, image: web, envFrom: [{secretRef: {name: login}}]}]
+";
+
+fn overlay(value: &str) -> String {
+    let patch = json!({"patch": config_map("settings", value)});
+    json!({"namespace": "default", "resources": ["../../base"], "patches": [patch]}).to_string()
+}
+
+fn push_base_and_overlay(lab: &Lab) {
+    let generator = "secretGenerator: [{name: login, literals: [word=hunter2]}]";
+    push(
+        lab,
+        &[
+            ("base/kustomization.yaml", &format!("resources: [settings.yaml, web.yaml]\n{generator}")),
+            ("base/settings.yaml", &config_map("settings", "base")),
+            ("base/web.yaml", WEB),
+            ("overlays/prod/kustomization.yaml", &overlay("prod")),
+            ("overlays/prod/unused.yaml", &config_map("unused", "x")),
+        ],
+    );
+}
+
+#[test]
+fn a_base_is_declared_only_through_its_overlay() {
+    let lab = Lab::without_cluster();
+    push_base_and_overlay(&lab);
+    for source in [json!({}), json!({"path": "overlays/prod"})] {
+        assert_eq!(declared(&lab, source.clone(), "configmap/settings")["data"]["value"], "prod");
+        sources(&lab, source, &[]).assert_success().assert_says(&["kustomize", "3 objects", "unused.yaml"]);
+    }
+
+    push(&lab, &[("overlays/dev/kustomization.yaml", &overlay("dev"))]);
+    sources(&lab, json!({}), &[]).assert_says(&["choose one of overlays/dev, overlays/prod"]);
+
+    push(&lab, &[("overlays/prod/kustomization.yaml", "resources: [../../base")]);
+    sources(&lab, json!({"exclude": ["dev"]}), &[]).assert_says(&["broken", "0 objects"]);
+}
+
+#[test]
+fn an_ordinary_user_can_apply_the_overlay_and_a_failed_build_keeps_it_in_force() {
+    let lab = Lab::with_cluster();
+    push_base_and_overlay(&lab);
+    let gate = lab.serve().enforce().without_source().flag("--path", "repo/overlays/prod").start_registered();
+    let apply = || lab.kubectl(ALICE, &["apply", "-k", "repo/overlays/prod"]);
+    apply().assert_allowed();
+    push(&lab, &[("base/web.yaml", &WEB.replace("image: web", "image: 'web:2'"))]);
+    apply().assert_allowed();
+
+    lab.repo.remove("base/web.yaml");
+    lab.api(ALICE).merge(SETTINGS, &set_value("base")).outcome().assert_denied(&["data.value", "prod"]);
+    gate.wait_for_log("web.yaml");
+}
+
+#[test]
+fn a_file_may_lie_outside_its_kustomization_as_flux_allows() {
+    let lab = Lab::without_cluster();
+    push(
+        &lab,
+        &[("app/kustomization.yaml", "resources: [../a.yaml]\nnamePrefix: x-"), ("a.yaml", &config_map("a", "x"))],
+    );
+    sources(&lab, json!({}), &[]).assert_success().assert_says(&["1 object"]);
+    declared(&lab, json!({"path": "app"}), "configmap/x-a");
+}
+
+#[test]
+fn a_plugin_cannot_run_or_read_outside_the_repository() {
+    let lab = Lab::without_cluster();
+    let private = lab.write("private", "hunter2");
+    let reader =
+        json!({"apiVersion": "builtin", "kind": "ConfigMapGenerator", "metadata": {"name": "a"}, "files": [private]});
+    let function = json!({"exec": {"path": "/bin/touch"}}).to_string();
+    let runner = json!({"apiVersion": "example.com/v1", "kind": "Run", "metadata": {"name": "a", "annotations": {"config.kubernetes.io/function": function}}});
+    for (plugin, cause) in [(reader, "security"), (runner, "disabled")] {
+        push(
+            &lab,
+            &[
+                ("app/kustomization.yaml", "generators: [plugin.yaml]\nresources: [../a.yaml]"),
+                ("app/plugin.yaml", &plugin.to_string()),
+                ("a.yaml", &config_map("a", "x")),
+            ],
+        );
+        sources(&lab, json!({"path": "app"}), &[]).assert_says(&["0 objects", "security"]);
+        push(&lab, &[("app/kustomization.yaml", "generators: [plugin.yaml]")]);
+        sources(&lab, json!({"path": "app"}), &[]).assert_says(&["0 objects", cause]);
+    }
+}
+
+#[test]
+fn what_cannot_be_built_says_why_and_shows_no_secret() {
+    let lab = Lab::without_cluster();
+    let nameless = "apiVersion: v1\nkind: Secret\nstringData: {word: hunter2}";
+    lab.repo.write("nameless.yaml", nameless);
+    for (kustomization, cause) in [
+        ("resources: [typo.yaml]".into(), "typo.yaml"),
+        ("resorces: [a.yaml]".into(), "resorces"),
+        ("resources: [nameless.yaml]".into(), "missing metadata.name"),
+        (json!({"patches": [{"patch": nameless}]}).to_string(), "kustomize failed"),
+        ("secretGenerator: [{name: a, literals: [hunter2]}]".into(), "kustomize failed"),
+        ("resources: ['https://127.0.0.1:1/base']".into(), "kustomize.remoteBases"),
+        ("helmCharts: [{name: a, version: 1.0.0}]".into(), "plugins are off"),
+    ] {
+        push(&lab, &[("kustomization.yaml", &kustomization)]);
+        sources(&lab, json!({}), &[]).assert_says(&["0 objects", cause]).assert_hides(&["hunter2"]);
+    }
+}
+
+#[test]
+fn a_remote_base_is_loaded_where_the_source_allows_it() {
+    let lab = Lab::without_cluster();
+    let host = Host::start(&lab, "unused");
+    lab.write("public/a.yaml", config_map("a", "remote"));
+    push(&lab, &[("kustomization.yaml", &format!("resources: ['{}/public/a.yaml']", host.url))]);
+    lab.write("sources.json", config(&lab, json!({"kustomize": {"remoteBases": true}})));
+    let command = "SSL_CERT_FILE=$PWD/lab-ca.crt $DRIFTGATE sources --config=sources.json configmap/a";
+    lab.shell(ALICE, command).assert_success().assert_says(&["value: remote"]);
+}
+
+#[test]
+fn a_missing_program_is_named() {
+    let lab = Lab::without_cluster();
+    push(&lab, &[("a/kustomization.yaml", "resources: []"), ("b/Chart.yaml", "name: b")]);
+    let mut command = lab.command(ALICE, DRIFTGATE);
+    let outcome = Outcome::of(command.args(["sources", "--path=repo"]).env("PATH", lab.dir()), "");
+    outcome.assert_says(&["`kustomize` is not installed", "`helm` is not installed"]);
+    assert_eq!(outcome.code, Some(2));
+}
+
+#[test]
+fn a_secret_generated_from_an_encrypted_file_has_an_unknown_name() {
+    let lab = Lab::without_cluster();
+    push(
+        &lab,
+        &[
+            ("kustomization.yaml", "resources: [web.yaml]\nsecretGenerator: [{name: login, envs: [login.env]}]"),
+            ("login.env", "word=ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]\nsops_mac=x\n"),
+            ("web.yaml", WEB),
+        ],
+    );
+    let web = declared(&lab, json!({}), "deployment/web");
+    assert_eq!(web["spec"]["template"]["spec"]["containers"][0]["envFrom"][0]["secretRef"]["name"], UNKNOWN);
+}
