@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde_json::Value;
 
 use crate::lab::{Authority, Gate, Identity, Lab, SETTINGS, drift_review, eventually};
@@ -137,6 +138,12 @@ fn malformed_and_oversized_bodies_are_refused() {
     chunked.write_all(&padded((16 << 20) + 1)).unwrap();
     assert!(read_until_closed(chunked).starts_with("HTTP/1.1 413"));
     assert_eq!(gate.metric("driftgate_reviews_total", &["malformed"]), 6.0);
+
+    let mut head = b"POST /validate HTTP/1.1\r\nendless: ".to_vec();
+    head.resize(64 << 10, b'a');
+    let mut long_head = lab.authority.secure(connect(gate.port));
+    long_head.write_all(&head).and_then(|()| long_head.flush()).unwrap();
+    assert!(read_until_closed(long_head).starts_with("HTTP/1.1 431"));
 }
 
 #[test]
@@ -159,6 +166,8 @@ fn slow_clients_are_cut_off_but_idle_ones_are_kept() {
 
 #[test]
 fn connections_past_the_limit_are_closed() {
+    let allowed = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: allowed.current.max(Some(4096)), ..allowed }).unwrap();
     let lab = lab_with_settings();
     let gate = lab.serve().monitored().start();
     let held: Vec<_> = (0..900).map(|_| connect(gate.port)).collect();

@@ -54,7 +54,7 @@ fn the_installed_chart_warns_of_drift_through_its_service() {
     let lab = Lab::with_cluster();
     lab.declare("settings.yaml", SETTINGS);
     let port = free_port();
-    let mut values = json!({"config": {"sources": [{"repo": lab.repo.url()}]}, "ports": {"service": port}});
+    let values = json!({"config": {"sources": [{"repo": lab.repo.url()}]}, "ports": {"service": port}});
     helm(&lab, &["install", "--create-namespace"], &values).assert_success();
     lab.cluster().route_service_to_loopback();
     let gate = run_pod(&lab, port);
@@ -65,15 +65,32 @@ fn the_installed_chart_warns_of_drift_through_its_service() {
     eventually("a scan", || gate.metric("driftgate_scan_timestamp_seconds", &[]) > 0.0);
     assert_eq!(gate.metric("driftgate_scan_unchecked", &[]), 0.0);
     assert!(!gate.log().to_lowercase().contains("forbidden"), "{}", gate.log());
+}
 
-    // The upgrade restores the Service's cluster IP, so it is only tried.
-    values["webhook"] = json!({"failurePolicy": "Fail"});
-    let rendered = template(&lab, &values);
-    let apply =
-        ["apply", "--server-side", "--field-manager=helm", "--force-conflicts", "--dry-run=server", "-ojson", "-f-"];
-    let upgraded = lab.kubectl_with_input(ALICE, &apply, &rendered.stdout).assert_success().json();
-    let upgraded = webhooks(upgraded["items"].as_array().unwrap());
-    assert!(upgraded.len() == 2 && upgraded.iter().all(|list| list[0]["clientConfig"]["caBundle"].is_string()));
+#[test]
+fn the_ca_bundle_survives_an_upgrade_and_returns_after_an_emergency_removal() {
+    let lab = Lab::with_cluster();
+    helm(&lab, &["install", "--create-namespace"], &json!({})).assert_success();
+    let gate = run_pod(&lab, free_port());
+    let both = "mutatingwebhookconfiguration,validatingwebhookconfiguration";
+    let bundles = || {
+        let listed = lab.kubectl(ALICE, &["get", both, "-ojsonpath={..caBundle}"]);
+        listed.assert_success().stdout.split_whitespace().count()
+    };
+    assert_eq!(bundles(), 2);
+
+    drop(gate);
+    helm(&lab, &["upgrade"], &json!({"webhook": {"failurePolicy": "Fail"}})).assert_success();
+    assert_eq!(bundles(), 2);
+    let write = || lab.api(ALICE).create("/api/v1/namespaces?dryRun=All", &json!({"metadata": {"name": "new"}}));
+    eventually("writes to fail", || write().status == 500);
+    lab.kubectl(ALICE, &["delete", both, "driftgate"]).assert_success();
+    eventually("writes to pass", || write().status == 201);
+
+    let _gate = run_pod(&lab, free_port());
+    assert_eq!(lab.kubectl(ALICE, &["get", both, "-oname"]).stdout, "");
+    helm(&lab, &["upgrade"], &json!({"webhook": {"failurePolicy": "Ignore"}})).assert_success();
+    eventually("the bundles", || bundles() == 2);
 }
 
 #[test]
