@@ -43,11 +43,20 @@ fn prints_one_object_in_a_form_that_reads_back_the_same() {
     let lab = Lab::without_cluster();
     lab.write("git/all.yaml", OBJECTS);
     let printed = lab.driftgate(&["sources", "--path=git", "configmap/default/settings"]);
-    lab.write("again/a.yaml", &printed.assert_success().assert_says(&["# git/all.yaml:1"]).stdout);
+    lab.write("again/a.yaml", &printed.assert_success().assert_says(&["# all.yaml:1 in git"]).stdout);
     let again = lab.driftgate(&["sources", "--path=again", "-o", "json", "ConfigMap/settings"]).json();
     assert_eq!(again["data"], json!({"colour": "blue", "enabled": "yes", "mode": "0644"}));
 
     lab.driftgate(&["sources", "--path=git", "secret/login"]).assert_says(&["word"]).assert_hides(&["hunter2"]);
     let missing = lab.driftgate(&["sources", "--path=git", "secret/default/login"]);
     assert_eq!(missing.assert_says(&["no source declares secret/default/login"]).code, Some(2));
+}
+
+#[test]
+fn an_annotation_points_at_a_local_file_from_the_working_folder() {
+    let lab = Lab::without_cluster();
+    lab.write("git/apps/bad.yaml", "a: [");
+    for path in ["git", "git/apps/bad.yaml"] {
+        lab.driftgate(&["check", "--path", path, "-o", "github"]).assert_says(&["file=git/apps/bad.yaml,"]);
+    }
 }

@@ -164,7 +164,10 @@ impl<'a> Report<'a> {
     /// A repository's files are named from its root, and a local folder's from that folder.
     fn locate(&self, place: &GitPlace) -> Location {
         let local = self.snapshot.config().sources.get(place.source).filter(|spec| spec.repo.is_none());
-        let folder = local.and_then(|spec| spec.path.clone()).filter(|path| !path.is_file()).unwrap_or_default();
+        let mut folder = local.and_then(|spec| spec.path.clone()).unwrap_or_default();
+        if folder.is_file() {
+            folder.pop();
+        }
         Location::new(&folder.join(&*place.file), place.line)
     }
 }

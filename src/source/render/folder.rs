@@ -38,9 +38,7 @@ impl Folder {
     pub fn local(path: &Path) -> Result<Self, FolderError> {
         let unreadable = |error| FolderError::Unreadable(path.into(), error);
         let start = path.canonicalize().map_err(unreadable)?;
-        let named = path.components().filter(|part| *part != Component::CurDir);
-        let shown_as = if path.is_absolute() { PathBuf::new() } else { named.collect() };
-        Ok(Self::new(start, None, shown_as))
+        Ok(Self::new(start, None, PathBuf::new()))
     }
 
     /// `None` if the checkout has no such path.
@@ -99,7 +97,7 @@ impl Folder {
         Ok(files)
     }
 
-    /// `path` as messages give it: from the repository's top, or as the user wrote the folder.
+    /// `path` as messages give it: from the repository's top, or from a local folder.
     pub fn name(&self, path: &Path) -> String {
         let mut name = self.shown_as.clone();
         for ancestor in self.root.ancestors() {
