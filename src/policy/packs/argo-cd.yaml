@@ -25,9 +25,7 @@ rules:
       - metadata.annotations["argocd.argoproj.io/hydrate"]
       - metadata.annotations["argocd.argoproj.io/refresh"]
       - metadata.annotations["notified.notifications.argoproj.io"]
-    warnOnly:
-      - metadata.annotations["argocd.argoproj.io/skip-reconcile"]
-      - spec.syncPolicy.automated.enabled
+    warnOnly: ['metadata.annotations["argocd.argoproj.io/skip-reconcile"]']
     # Later sources and values files override earlier ones.
     lists:
       - {path: spec.sources, repeats: true}
