@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{add_cluster_defaults, fixture_objects};
@@ -25,8 +26,8 @@ fn what_the_server_makes_of_a_manifest_is_no_drift() {
         let dry_run = collection(&api, &object).unwrap() + "?dryRun=All";
         for (change, mut variant) in variants(&table, &object, &mut tried) {
             rename(&mut variant, declared.len());
-            let reply = api.create(&dry_run, &variant);
-            if reply.status < 300 {
+            let reply = api.try_call(Method::POST, &dry_run, "application/json", Some(&variant));
+            if let Some(reply) = reply.ok().filter(|reply| reply.status < 300) {
                 descriptions.push((variant["metadata"]["name"].clone(), format!("{} {change}", label(&object))));
                 declared.push(variant);
                 stored.push(reply.body);

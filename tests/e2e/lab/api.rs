@@ -53,19 +53,23 @@ impl Api {
     }
 
     pub fn call(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> Reply {
+        self.try_call(method, path, content_type, body).unwrap()
+    }
+
+    /// Fails if the API server drops the connection.
+    pub fn try_call(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> reqwest::Result<Reply> {
         let response = self
             .client
             .request(method, format!("{}{path}", self.url))
             .bearer_auth(self.token)
             .header("content-type", content_type)
             .body(body.map(Value::to_string).unwrap_or_default())
-            .send()
-            .unwrap();
+            .send()?;
         let warnings = response.headers().get_all("warning").iter();
         let warnings = warnings.map(|header| unquote(header.as_bytes())).collect();
         let status = response.status().as_u16();
-        let text = response.text().unwrap();
-        Reply { status, body: serde_json::from_str(&text).unwrap_or(Value::String(text)), warnings }
+        let text = response.text()?;
+        Ok(Reply { status, body: serde_json::from_str(&text).unwrap_or(Value::String(text)), warnings })
     }
 
     pub(super) fn is_ready(&self) -> bool {

@@ -9,6 +9,7 @@ mod objects;
 use std::fmt;
 use std::path::Path;
 
+use reqwest::Method;
 use serde_json::{Value, json};
 
 pub use edits::pointers;
@@ -39,7 +40,7 @@ pub fn run(lab: &Lab, folder: &Path, options: &Options) -> Result<Report, String
     let objects = objects::declare(lab, folder, &mut report.skipped)?;
     let (user, applier) = (lab.api(ALICE), lab.api(FLUX));
     objects::create_undeclared_namespaces(&applier, &objects);
-    let serve = lab.serve().enforce();
+    let serve = lab.serve().enforce().without_source().flag("--path", lab.repo.path());
     let _gate = match &options.config {
         Some(config) => serve.config(config).start_registered(),
         None => serve.start_registered(),
@@ -112,8 +113,9 @@ impl Sweep<'_> {
         for edit in edits::sample(object, self.options.samples, self.options.seed) {
             let patch = json!([edit]);
             // An applier is never denied, so its dry run tells whether the edit is valid and has an effect.
-            let trial = self.applier.json_patch(&dry_run, &patch);
-            if trial.status >= 300 || content(trial.body) == stored {
+            // The API server hangs up on some invalid CRDs instead of answering.
+            let trial = self.applier.try_call(Method::PATCH, &dry_run, "application/json-patch+json", Some(&patch));
+            if !trial.is_ok_and(|trial| trial.status < 300 && content(trial.body) != stored) {
                 continue;
             }
             self.report.edits += 1;

@@ -40,7 +40,6 @@ pub fn declare(lab: &Lab, folder: &Path, skipped: &mut Vec<String>) -> Result<Ve
         lab.repo.write(&copy, std::fs::read(&file).unwrap());
         objects.extend(found);
     }
-    lab.repo.commit();
 
     let mut times_declared = BTreeMap::new();
     for object in &objects {
