@@ -202,6 +202,7 @@ spec:
           args:
             - serve
             - --config=/etc/driftgate/config.yaml
+            - --allow-no-source
             - --own-namespace=driftgate
             - --listen=0.0.0.0:10250
             - --monitoring-listen=0.0.0.0:8080

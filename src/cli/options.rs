@@ -41,6 +41,6 @@ impl SourceOptions {
         });
         let overrides =
             Overrides { mode: self.mode, source, namespace: self.namespace.clone(), interval: self.interval };
-        ConfigLoader { file: self.config.clone(), overrides }
+        ConfigLoader { file: self.config.clone(), overrides, allows_no_source: false }
     }
 }

@@ -15,6 +15,7 @@ use tracing_subscriber::filter::Targets;
 use super::options::SourceOptions;
 use super::{Failure, logging};
 use crate::cluster::{self, CertificateKeeper, Events, Replica, ScanReport};
+use crate::policy::ConfigLoader;
 use crate::server::tls::{CertificateSource, ClientAuth, Tls};
 use crate::server::{Metrics, ScanSummary, Server, Shutdown, local_certificate};
 use crate::state::{self, State};
@@ -36,6 +37,9 @@ pub struct Options {
     /// The namespace of the Lease and the certificate's Secret, never judged [default: the pod's]
     #[arg(long, value_name = "NS")]
     own_namespace: Option<String>,
+    /// Run even with no source, finding only duplicates and respellings
+    #[arg(long)]
+    allow_no_source: bool,
     /// How long to keep answering after SIGTERM
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration)]
     shutdown_delay: Duration,
@@ -77,7 +81,8 @@ pub async fn run(options: Options) -> Result<ExitCode, Failure> {
     let pod_namespace = client.as_ref().filter(|_| in_pod).map(|client| client.default_namespace().to_owned());
     let own_namespace = options.own_namespace.or(pod_namespace);
 
-    let state = State::start(options.source.loader(), client.clone(), own_namespace.clone())?;
+    let loader = ConfigLoader { allows_no_source: options.allow_no_source, ..options.source.loader() };
+    let state = State::start(loader, client.clone(), own_namespace.clone())?;
     let replica = client.clone().zip(own_namespace).map(|(client, namespace)| Replica::new(client, namespace));
     // With no namespace to hold a Lease, this process is taken to be the only one.
     let (leadership, is_leader) = watch::channel(replica.is_none());

@@ -76,6 +76,7 @@ impl<'a> Circumstances<'a> {
         let applies = self.case.declarations.is_empty()
             && !self.is_owned
             && self.case.rules.action(FindingType::Undeclared) != Action::Ignore
+            && !self.case.snapshot.sources().is_empty()
             && self.case.snapshot.sources().iter().all(is_whole);
         applies.then(|| Finding::new(FindingType::Undeclared, Detail::None))
     }

@@ -11,6 +11,7 @@ use super::{Config, Mode, SourceSpec, SourceSpecError};
 pub struct ConfigLoader {
     pub file: Option<PathBuf>,
     pub overrides: Overrides,
+    pub allows_no_source: bool,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -66,6 +67,6 @@ impl ConfigLoader {
             source.interval = interval.or(source.interval);
             source.validate().map_err(|error| ConfigError::Source(position, error))?;
         }
-        if config.sources.is_empty() { Err(ConfigError::NoSource) } else { Ok(config) }
+        if config.sources.is_empty() && !self.allows_no_source { Err(ConfigError::NoSource) } else { Ok(config) }
     }
 }

@@ -95,6 +95,7 @@ fn a_bad_start_names_its_cause() {
         (lab.serve().flag("--client-ca", "empty.pem"), "no valid PEM client CA"),
         (lab.serve().flag("--cert-lifetime", "1s"), "30s to 87600h"),
         (lab.serve().flag("--kubeconfig", "absent.kubeconfig"), "absent.kubeconfig"),
+        (lab.serve().without_source(), "--path"),
         (lab.serve().config("moed: audit"), "moed"),
         (lab.serve().port(taken.local_addr().unwrap().port()), "cannot listen on 127.0.0.1"),
     ] {

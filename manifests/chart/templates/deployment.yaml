@@ -62,6 +62,7 @@ spec:
           args:
             - serve
             - --config=/etc/driftgate/config.yaml
+            - --allow-no-source
             - --own-namespace={{ .Release.Namespace }}
             - --listen={{ .Values.listenAddress }}:{{ .Values.ports.webhook }}
             - --monitoring-listen={{ .Values.listenAddress }}:{{ .Values.ports.monitoring }}

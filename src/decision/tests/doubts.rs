@@ -87,6 +87,7 @@ fn undeclared_needs_every_source_whole() {
     assert_eq!(found(&Scene::new(config, &[WEB]).validate(Some(&gadget), &gadget)), "");
     let owned = edited(&gadget, "add /metadata/ownerReferences [{uid: a, controller: true}]");
     assert_eq!(found(&Scene::new(config, &[WEB]).validate(None, &owned)), "");
+    assert_eq!(found(&Scene::of_sources(config, Vec::new()).validate(None, &gadget)), "");
 
     let notices = vec![Notice { kind: NoticeKind::Broken, file: "a.yaml".into(), line: None, reason: String::new() }];
     let manifests = source(&[WEB]).content.unwrap().manifests.clone();
