@@ -138,7 +138,7 @@ fn log(request: &Request<'_>, verdict: &Verdict) {
         uid = request.uid,
         unchecked = verdict.unchecked,
         findingCount = verdict.findings.len(),
-        findings = serde_json::to_string(&findings).unwrap_or_default(),
+        findings.json = serde_json::to_string(&findings).unwrap_or_default(),
         "judged a write"
     );
 }

@@ -3,6 +3,8 @@
 #[path = "../e2e/lab/mod.rs"]
 pub mod lab;
 
+mod check;
 mod register;
 mod serve;
 mod sources;
+mod suggest;

@@ -11,3 +11,4 @@ mod replicas;
 mod sources;
 pub mod sweep;
 mod table;
+mod verdicts;

@@ -99,7 +99,7 @@ rules:
 #[test]
 fn a_message_gives_both_values_and_the_place_in_git() {
     let verdict = Scene::new("", &[WEB]).validate(None, &edited(&yaml(WEB), r#"set APP/image "two\nlines:1\x7f""#));
-    let expected = r#"driftgate: changed spec.template.spec.containers[name=app].image = "two\nlines:1\u007f", but "web:1.4" in 0.yaml:17 (3f2a1c0). Make"#;
+    let expected = r#"driftgate: changed spec.template.spec.containers[name=app].image = "two\nlines:1\u007f", but "web:1.4" in 0.yaml:16 (3f2a1c0). Make"#;
     assert!(verdict.denial().starts_with(expected), "{}", verdict.denial());
     assert!(verdict.denial().contains("driftgate:break-glass"));
 }

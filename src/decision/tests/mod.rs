@@ -17,44 +17,9 @@ use super::{ClusterSchemas, Currency, Phase, Request, Snapshot, Verdict, judge};
 use crate::object::{Manifest, ObjectId, SourceContent, SourceState, read_documents, split_api_version};
 use crate::policy::{Config, Mode, Policy};
 
-const WEB: &str = "
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: web, labels: {app: web}}
-spec:
-  replicas: 2
-  selector: {matchLabels: {app: web}}
-  template:
-    metadata: {labels: {app: web}}
-    spec:
-      hostNetwork: false
-      automountServiceAccountToken: false
-      tolerations: [{key: spot, operator: Exists}, {key: zone, value: east}]
-      initContainers: [{name: first, image: 'a:1'}, {name: second, image: 'b:1'}]
-      containers:
-        - name: app
-          image: web:1.4
-          args: [-v, -v, --port, '80']
-          env: [{name: LEVEL, value: info}, {name: HOST, value: db}, {name: URL, value: 'tcp://$(HOST)'}]
-          ports: [{containerPort: 80}]
-          resources: {limits: {cpu: 1000m, memory: 1Gi}}
-";
-
+const WEB: &str = include_str!("../../../tests/fixtures/web.yaml");
 const GADGET_CRD: &str = include_str!("../../../tests/fixtures/gadget-crd.yaml");
-
-const GADGET: &str = "
-apiVersion: lab.example/v1
-kind: Gadget
-metadata: {name: one}
-spec:
-  size: 3
-  version: '1.10'
-  disk: 1024Mi
-  renewEvery: 720h
-  zones: [a, b]
-  backends: [{name: one, memory: 1024Mi}, {name: two, weight: 5}]
-  free: {steps: [{weight: 10}, {pause: 5}, {weight: 50}], resources: {limits: {cpu: 1000m}}}
-";
+const GADGET: &str = include_str!("../../../tests/fixtures/gadget.yaml");
 
 fn yaml(text: &str) -> Value {
     read_documents(text.as_bytes()).unwrap().remove(0).value

@@ -35,7 +35,7 @@ fn audit_mode_says_what_enforce_would_do() {
     let scene = Scene::new("rules: [{match: {namespace: sh*}, mode: audit}]", &[WEB]);
     let verdict = scene.validate(None, &edited(&yaml(WEB), "set /spec/replicas 5"));
     assert!(verdict.allowed && verdict.would_deny());
-    assert_eq!(verdict.warnings, ["driftgate: changed spec.replicas = 5, but 2 in 0.yaml:6 (3f2a1c0)"]);
+    assert_eq!(verdict.warnings, ["driftgate: changed spec.replicas = 5, but 2 in 0.yaml:5 (3f2a1c0)"]);
     assert!(scene.delete(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})).allowed);
 }
 

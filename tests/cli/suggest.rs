@@ -1,0 +1,42 @@
+use serde_json::json;
+
+use crate::lab::{ALICE, Lab};
+
+fn logged(user: &str, kind: &str, r#type: &str, path: &str) -> String {
+    let findings =
+        json!([{"type": r#type, "path": path, "enforced": "deny"}, {"type": "added", "path": "x", "enforced": "warn"}]);
+    let entry = json!({"level": "INFO", "user": user, "apiGroup": "", "kind": kind, "namespace": "shop", "name": "a", "findings": findings});
+    format!("[pod/driftgate-1/driftgate] {entry}\r\n")
+}
+
+#[test]
+fn habits_become_rules_and_broad_writers_are_named() {
+    let (mesh, robot) = ("system:serviceaccount:mesh:injector", "system:serviceaccount:tools:robot");
+    let log = [
+        logged(mesh, "Service", "added", "spec.externalIPs[0]"),
+        logged(mesh, "Service", "added", "spec.externalIPs[1]"),
+        logged(mesh, "Service", "changed", "spec.type"),
+        logged(mesh, "Secret", "deleted", "").repeat(2),
+        "not JSON {\n".to_owned(),
+        ["Secret", "Service", "ConfigMap"].map(|kind| logged(robot, kind, "changed", "data.a")).concat(),
+    ];
+    let lab = Lab::without_cluster();
+    lab.write("serve.log", log.concat());
+    let suggested = lab.shell(ALICE, "$DRIFTGATE suggest -o json < serve.log").json();
+
+    let matcher = |kind| json!({"user": mesh, "apiGroup": "", "kind": kind, "namespace": ["shop"]});
+    let rules = json!([
+        {"match": matcher("Secret"), "actions": {"deleted": "warn"}},
+        {"match": matcher("Service"), "allowAdded": ["spec.externalIPs[*]"]},
+    ]);
+    assert_eq!(
+        (&suggested["rules"], &suggested["appliers"], &suggested["writes"]),
+        (&rules, &json!([robot]), &json!(8))
+    );
+}
+
+#[test]
+fn input_that_is_no_log_is_an_error() {
+    let outcome = Lab::without_cluster().shell(ALICE, "echo hello | $DRIFTGATE suggest");
+    assert_eq!((outcome.code, outcome.stderr.contains("no JSON log line")), (Some(2), true));
+}

@@ -1,0 +1,78 @@
+use serde_json::json;
+
+use super::*;
+use crate::lab::{ALICE, GUEST, HPA, Outcome, eventually};
+
+fn scan(lab: &Lab) -> Outcome {
+    lab.driftgate(&["scan", "--path", repo_path(lab), "-ojson"])
+}
+
+#[test]
+fn a_scan_finds_older_drift_with_its_manager() {
+    let lab = synced(Lab::with_cluster());
+    let scaled = format!("{WEB_URL}/scale?fieldManager=kube-controller-manager");
+    lab.api(HPA).merge(&scaled, &json!({"spec": {"replicas": 5}})).outcome().assert_success();
+    assert_eq!(scan(&lab).assert_success().json()["checked"], 3);
+
+    let console = format!("{WEB_URL}?fieldManager=console");
+    let variable = add(&format!("{POD}/containers/0/env/-"), json!({"name": "TRACE", "value": "1"}));
+    lab.api(ALICE).json_patch(&console, &variable).outcome().assert_success();
+    lab.api(ALICE).delete(SETTINGS_URL).outcome().assert_success();
+    let outcome = scan(&lab);
+    let report = outcome.json();
+    assert_eq!(findings(&report), ["missing ", "added spec.template.spec.containers[name=app].env[name=TRACE]"]);
+    assert_eq!((outcome.code, &report["findings"][1]["manager"]["name"]), (Some(1), &json!("console")));
+    assert!(report["findings"][1]["manager"]["time"].is_string());
+}
+
+#[test]
+fn a_scan_pages_and_a_forbidden_kind_stops_no_other() {
+    let lab = synced(Lab::with_cluster());
+    let alice = lab.api(ALICE);
+    let maps = (0..300).map(|number| {
+        let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": format!("m{number}")}, "data": {"a": "b"}});
+        alice.create("/api/v1/namespaces/default/configmaps", &map).outcome().assert_success();
+        map.to_string()
+    });
+    lab.repo.write("maps.json", maps.collect::<String>());
+    alice.merge("/api/v1/namespaces/default/configmaps/m99", &json!({"data": {"a": "c"}})).outcome().assert_success();
+    let grant = "kubectl create role reader --verb=list --resource=cm,gadgets && kubectl create rolebinding reader --role=reader --user=guest";
+    lab.shell(ALICE, grant).assert_success();
+
+    // With no right to list CRDs either, the Gadget's schema and its defaults come from OpenAPI.
+    let scan_as_guest = || lab.shell(GUEST, "$DRIFTGATE scan --path $REPO -ojson");
+    eventually("the role and OpenAPI to catch up", || scan_as_guest().json()["checked"] == 302);
+    let outcome = scan_as_guest();
+    assert_eq!((outcome.code, findings(&outcome.json())), (Some(2), vec!["changed data.a".to_owned()]));
+    let reason = outcome.json()["notChecked"][0]["reason"].to_string();
+    assert!(reason.contains(r#"resources: [\"deployments\"], verbs: [list]"#), "{reason}");
+}
+
+#[test]
+fn a_crd_may_go_and_return_in_another_version() {
+    let lab = synced(Lab::with_cluster());
+    let mut gate = lab.serve().enforce().start_registered();
+    let alice = lab.api(ALICE);
+    let still_judges =
+        || alice.merge(SETTINGS_URL, &json!({"data": {"colour": "red"}})).outcome().assert_denied(&["colour"]).denied();
+
+    lab.shell(ALICE, "kubectl delete crd gadgets.lab.example").assert_denied(&["Gadget default/one"]);
+    lab.shell(FLUX, "kubectl delete crd gadgets.lab.example").assert_allowed();
+    gate.wait_for_log("the kind is no longer served");
+    assert!(still_judges());
+    assert!(scan(&lab).json()["findings"][0]["message"].as_str().unwrap().ends_with("the kind is no longer served"));
+    assert_eq!(gate.log().matches("no longer served").count(), 1);
+
+    gate.process.kill();
+    gate = lab.serve().enforce().start_registered();
+    assert!(still_judges());
+
+    // Git still declares v1, which is not served any more.
+    install_crd(&lab, &GADGET_CRD.replace("name: v1\n", "name: v2\n").replace("default: 3", "default: 4"));
+    let gadget = format!("---\n{}", GADGET.replace("/v1", "/v2"));
+    let create = |manifest: &str, flag: &str| lab.kubectl_with_input(ALICE, &["create", flag, "-f-"], manifest);
+    eventually("the new schema", || create(&gadget.replace("size: 3", "size: 4"), "--dry-run=server").denied());
+    create(&gadget, "--dry-run=none").assert_allowed();
+    scan(&lab).assert_success();
+    assert!(!gate.log().contains("\"ERROR\""));
+}
