@@ -14,6 +14,8 @@ pub const MAX_FILE_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 100;
 /// How much anchors and aliases may copy in one file, by `Node::weight`.
 const MAX_COPIED_BYTES: usize = 64 << 20;
+/// Each costs one more reading of the file.
+const MAX_BARE_DASHES: usize = 32;
 
 #[derive(Debug, Clone)]
 pub struct Document {
@@ -45,6 +47,9 @@ enum Cause {
     BadMerge,
     #[error(transparent)]
     Scalar(#[from] ScalarError),
+    /// With its offset in bytes.
+    #[error("more than {MAX_BARE_DASHES} bare dashes stand inside brackets: put them in quotes")]
+    BareDash(usize),
     #[error("bad YAML: {0}")]
     Syntax(String),
 }
@@ -57,11 +62,14 @@ impl Cause {
 
 impl From<ScanError> for ReadError {
     fn from(error: ScanError) -> Self {
-        let reason = match error.kind() {
-            ErrorKind::UnexpectedCharacter { .. } => "a character that cannot stand here".to_owned(),
-            _ => error.info(),
+        let cause = match (error.kind(), error.marker().byte_offset()) {
+            (ErrorKind::PlainScalarStartsWithDashFlowIndicator, Some(offset)) => Cause::BareDash(offset),
+            (ErrorKind::UnexpectedCharacter { .. }, _) => {
+                Cause::Syntax("a character that cannot stand here".to_owned())
+            }
+            _ => Cause::Syntax(error.info()),
         };
-        Cause::Syntax(reason).at(error.marker().line() as u32)
+        cause.at(error.marker().line() as u32)
     }
 }
 
@@ -74,8 +82,21 @@ pub fn read_documents(bytes: &[u8]) -> Result<Vec<Document>, ReadError> {
     let decoded = encoding_rs_io::DecodeReaderBytes::new(bytes).read_to_string(&mut text);
     decoded.map_err(|_| ReadError { line: None, cause: Cause::NotText })?;
 
+    // kubectl takes `[apply, -f, -]`, which YAML 1.2 forbids. Only the parser can tell where such a dash stands.
+    for _ in 0..MAX_BARE_DASHES {
+        match parse(&text) {
+            Err(ReadError { cause: Cause::BareDash(at), .. }) if text.get(at..=at) == Some("-") => {
+                text.replace_range(at..=at, "'-'")
+            }
+            parsed => return parsed,
+        }
+    }
+    parse(&text)
+}
+
+fn parse(text: &str) -> Result<Vec<Document>, ReadError> {
     // Several JSON objects in a row are a file to kubectl, though not to YAML.
-    let pieces = json_objects(&text).unwrap_or_else(|| vec![(0, &text)]);
+    let pieces = json_objects(text).unwrap_or_else(|| vec![(0, text)]);
     let mut documents = Vec::new();
     for (lines_before, piece) in pieces {
         Reader::new(piece, lines_before).read_into(&mut documents)?;

@@ -86,3 +86,9 @@ fn input_past_a_limit_is_refused() {
     assert!(error(&format!("a0: &a0 x\n{}", (1..200).map(chain).collect::<String>())).0.contains("deeper than 100"));
     assert!(error("&a [*a]").0.contains("alias"));
 }
+
+#[test]
+fn a_bare_dash_may_stand_inside_brackets() {
+    assert_eq!(values("é: [-, -f, -]\nb: {c: -}"), [json!({"é": ["-", "-f", "-"], "b": {"c": "-"}})]);
+    assert!(error(&format!("[{}]", "-,".repeat(40))).0.contains("put them in quotes"));
+}
