@@ -45,14 +45,17 @@ impl Authority {
 
     /// TLS over a connection to localhost, for requests that no HTTP client would send.
     pub fn secure(&self, stream: TcpStream) -> impl Read + Write + use<> {
+        let connection = rustls::ClientConnection::new(self.client_config(), "localhost".try_into().unwrap()).unwrap();
+        rustls::StreamOwned::new(connection, stream)
+    }
+
+    pub fn client_config(&self) -> Arc<rustls::ClientConfig> {
         let mut roots = rustls::RootCertStore::empty();
         roots.add(self.issuer.der().clone()).unwrap();
         let provider = Arc::clone(rustls::crypto::CryptoProvider::get_default().unwrap());
         let config =
             rustls::ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-        let config = Arc::new(config.with_root_certificates(roots).with_no_client_auth());
-        let connection = rustls::ClientConnection::new(config, "localhost".try_into().unwrap()).unwrap();
-        rustls::StreamOwned::new(connection, stream)
+        Arc::new(config.with_root_certificates(roots).with_no_client_auth())
     }
 
     /// An HTTPS client that trusts this CA alone.
