@@ -57,7 +57,13 @@ impl Api {
     }
 
     /// Fails if the API server drops the connection.
-    pub fn try_call(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> reqwest::Result<Reply> {
+    pub fn try_call(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Option<&Value>,
+    ) -> reqwest::Result<Reply> {
         let response = self
             .client
             .request(method, format!("{}{path}", self.url))
