@@ -1,5 +1,6 @@
 //! An object's identity and place in git, and reading YAML as kubectl does.
 
+mod dialect;
 mod id;
 mod lines;
 mod manifest;

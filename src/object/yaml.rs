@@ -6,6 +6,7 @@ use std::io::Read;
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput};
 use serde_json::Value;
 
+use super::dialect::Liberty;
 use super::lines::{Lines, PathHash};
 use super::scalar::{self, ScalarError};
 
@@ -14,8 +15,8 @@ pub const MAX_FILE_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 100;
 /// How much anchors and aliases may copy in one file, by `Node::weight`.
 const MAX_COPIED_BYTES: usize = 64 << 20;
-/// Each costs one more reading of the file.
-const MAX_BARE_DASHES: usize = 32;
+/// Only the parser can tell where a file takes a [`Liberty`], so each one costs another reading.
+const MAX_REREAD_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Document {
@@ -47,11 +48,8 @@ enum Cause {
     BadMerge,
     #[error(transparent)]
     Scalar(#[from] ScalarError),
-    /// With its offset in bytes.
-    #[error("more than {MAX_BARE_DASHES} bare dashes stand inside brackets: put them in quotes")]
-    BareDash(usize),
     #[error("bad YAML: {0}")]
-    Syntax(String),
+    Syntax(String, Option<Liberty>),
 }
 
 impl Cause {
@@ -62,14 +60,12 @@ impl Cause {
 
 impl From<ScanError> for ReadError {
     fn from(error: ScanError) -> Self {
-        let cause = match (error.kind(), error.marker().byte_offset()) {
-            (ErrorKind::PlainScalarStartsWithDashFlowIndicator, Some(offset)) => Cause::BareDash(offset),
-            (ErrorKind::UnexpectedCharacter { .. }, _) => {
-                Cause::Syntax("a character that cannot stand here".to_owned())
-            }
-            _ => Cause::Syntax(error.info()),
+        let reason = match error.kind() {
+            ErrorKind::UnexpectedCharacter { .. } => "a character that cannot stand here".to_owned(),
+            _ => error.info(),
         };
-        cause.at(error.marker().line() as u32)
+        let liberty = error.marker().byte_offset().and_then(|at| Liberty::suggested_by(error.kind(), at));
+        Cause::Syntax(reason, liberty).at(error.marker().line() as u32)
     }
 }
 
@@ -82,16 +78,15 @@ pub fn read_documents(bytes: &[u8]) -> Result<Vec<Document>, ReadError> {
     let decoded = encoding_rs_io::DecodeReaderBytes::new(bytes).read_to_string(&mut text);
     decoded.map_err(|_| ReadError { line: None, cause: Cause::NotText })?;
 
-    // kubectl takes `[apply, -f, -]`, which YAML 1.2 forbids. Only the parser can tell where such a dash stands.
-    for _ in 0..MAX_BARE_DASHES {
-        match parse(&text) {
-            Err(ReadError { cause: Cause::BareDash(at), .. }) if text.get(at..=at) == Some("-") => {
-                text.replace_range(at..=at, "'-'")
-            }
-            parsed => return parsed,
+    let mut budget = MAX_REREAD_BYTES;
+    loop {
+        let parsed = parse(&text);
+        let Err(ReadError { cause: Cause::Syntax(_, Some(liberty)), .. }) = parsed else { return parsed };
+        budget = budget.saturating_sub(text.len());
+        if budget == 0 || liberty.mend(&mut text).is_none() {
+            return parsed;
         }
     }
-    parse(&text)
 }
 
 fn parse(text: &str) -> Result<Vec<Document>, ReadError> {
@@ -242,7 +237,7 @@ impl<'a> Reader<'a> {
                 let anchored = self.anchors.get(&id).ok_or_else(|| Cause::RecursiveAlias.at(line))?;
                 copy(anchored, depth, &mut self.copied_bytes).map_err(|cause| cause.at(line))?.content
             }
-            _ => return Err(Cause::Syntax("a value is missing".to_owned()).at(line)),
+            _ => return Err(Cause::Syntax("a value is missing".to_owned(), None).at(line)),
         };
         let node = Node { line, content };
         if let Some(id) = anchor {

@@ -88,7 +88,8 @@ fn input_past_a_limit_is_refused() {
 }
 
 #[test]
-fn a_bare_dash_may_stand_inside_brackets() {
+fn the_liberties_that_kubectl_allows_are_read() {
     assert_eq!(values("é: [-, -f, -]\nb: {c: -}"), [json!({"é": ["-", "-f", "-"], "b": {"c": "-"}})]);
-    assert!(error(&format!("[{}]", "-,".repeat(40))).0.contains("put them in quotes"));
+    assert_eq!(values("a: 'b'# note\nc: |# note\n  d\n"), [json!({"a": "b", "c": "d\n"})]);
+    assert_eq!(values(r#"["\\'", "it\'s \"so\'"]"#), [json!(["\\'", "it's \"so'"])]);
 }

@@ -14,6 +14,7 @@ spec:
   other: &other {b: 2, c: 2}
   before: {a: 0, <<: *base}
   after: {<<: [*base, *other], c: 3}
+  liberties: [-, "it\'s"]# note
   folded: >-
     one
     two
