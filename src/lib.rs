@@ -8,6 +8,8 @@ mod cluster;
 mod compare;
 mod decision;
 mod field;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod object;
 mod policy;
 mod schema;

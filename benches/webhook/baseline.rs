@@ -49,9 +49,12 @@ async fn allow(body: bytes::Bytes) -> ([(&'static str, &'static str); 1], String
 
 #[tokio::main]
 pub async fn serve(port: &str, cert: &str, key: &str) {
+    crate::lab::use_ring();
     let chain = CertificateDer::pem_file_iter(cert).unwrap().map(Result::unwrap).collect();
     let key = PrivateKeyDer::from_pem_file(key).unwrap();
-    let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap();
+    let provider = Arc::clone(rustls::crypto::CryptoProvider::get_default().unwrap());
+    let config = rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+    let config = config.with_no_client_auth().with_single_cert(chain, key).unwrap();
     let tls = tokio_rustls::TlsAcceptor::from(Arc::new(config));
     let routes = Router::new().route("/validate", post(allow)).route("/mutate", post(allow));
     let listener = tokio::net::TcpListener::bind(format!("127.0.0.1:{port}")).await.unwrap();

@@ -47,9 +47,7 @@ pub struct Lab {
 
 impl Lab {
     pub fn without_cluster() -> Self {
-        // reqwest expects one. An error only says that another test was first.
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        use_ring();
         let dir = tempfile::Builder::new().prefix("lab-").tempdir().unwrap();
         let authority = Authority::new(dir.path(), "lab-ca");
         Self {
@@ -179,4 +177,10 @@ fn write_file(path: PathBuf, content: impl AsRef<[u8]>) -> PathBuf {
     std::fs::write(&draft, content).unwrap();
     draft.persist(&path).unwrap();
     path
+}
+
+pub fn use_ring() {
+    // reqwest expects one. An error only says that another test was first.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
 }

@@ -1,0 +1,123 @@
+//! What `scripts/fuzz` feeds with arbitrary bytes. Each panics if something that must hold does not.
+
+use std::sync::{Arc, LazyLock};
+use std::time::SystemTime;
+
+use serde_json::{Value, json};
+
+use crate::decision::{API_VERSION, ClusterSchemas, Currency, Phase, Request, Snapshot, Verdict, inspect_live, judge};
+use crate::field::{Cursor, GoDuration, KeyPath, Pattern, PatternTree, Quantity};
+use crate::object::{Document, Manifest, ObjectId, SourceContent, SourceState, read_documents, split_api_version};
+use crate::policy::{Config, Policy};
+
+/// Enforce mode, with the example repository and the Gadget CRD in git.
+static SNAPSHOT: LazyLock<Snapshot> = LazyLock::new(|| {
+    let files = [
+        include_str!("../examples/repo/apps/web.yaml"),
+        include_str!("../examples/repo/crds/project.yaml"),
+        include_str!("../examples/repo/projects/team.yaml"),
+        include_str!("../tests/fixtures/gadget-crd.yaml"),
+    ];
+    let documents = files.iter().flat_map(|text| read_documents(text.as_bytes()).unwrap());
+    let policy = Arc::new(Policy::new(Config::parse(b"mode: enforce").unwrap()));
+    Snapshot::new(policy, vec![source(documents)], ClusterSchemas::default(), None)
+});
+
+fn source(documents: impl IntoIterator<Item = Document>) -> SourceState {
+    let manifests = documents.into_iter().filter_map(|document| Manifest::new(document, "a.yaml".into()).ok()?);
+    let content = SourceContent { manifests: manifests.map(Arc::new).collect(), ..SourceContent::default() };
+    let reached = Some(SystemTime::now());
+    SourceState { namespace: "shop".into(), content: Some(Arc::new(content)), reached, ..SourceState::default() }
+}
+
+/// Quantities and durations.
+pub fn measures(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    if let Some(rounded) = Quantity::parse(&text).map(|quantity| quantity.rounded_up(-3)) {
+        assert_eq!(rounded.rounded_up(-3), rounded);
+    }
+    if let Some(duration) = GoDuration::parse(&text) {
+        assert_eq!(GoDuration::parse(&duration.to_string()), Some(duration));
+    }
+}
+
+pub fn patterns(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes).into_owned();
+    for pattern in text.parse().into_iter().chain(Pattern::from_json_pointer(&text)) {
+        let tree = PatternTree::from_iter([(&pattern, ())]);
+        Cursor::from_iter([&tree]).field("spec").entry(0, &[&json!({"name": text})]).field(&text);
+    }
+    if let Ok(key) = KeyPath::try_from(text) {
+        assert_eq!(KeyPath::try_from(key.to_string()), Ok(key));
+    }
+}
+
+/// Manifests and configuration files.
+pub fn yaml(bytes: &[u8]) {
+    drop(Config::parse(bytes));
+    for document in read_documents(bytes).unwrap_or_default() {
+        let value = document.value.clone();
+        Manifest::new(document, "a.yaml".into())
+            .into_iter()
+            .flatten()
+            .for_each(|stored| assert_eq!(stored.value(), value));
+    }
+}
+
+/// The body of a request to either webhook.
+pub fn review(bytes: &[u8]) {
+    for phase in [Phase::Mutate, Phase::Validate] {
+        decide(&SNAPSHOT, bytes, phase);
+    }
+}
+
+fn decide(snapshot: &Snapshot, review: &[u8], phase: Phase) -> Option<Verdict> {
+    let verdict = judge(snapshot, &Request::from_review(review).ok()?, phase, Currency::Current);
+    assert!(verdict.allowed || phase == Phase::Validate);
+    assert!(!verdict.warnings.iter().chain([&verdict.denial()]).any(|text| text.contains(char::is_control)));
+    Some(verdict)
+}
+
+/// Three YAML documents: an object as declared, as stored and as written, with their `managedFields`.
+pub fn write(bytes: &[u8]) {
+    let Ok([declared, stored, written]) = <[_; 3]>::try_from(read_documents(bytes).unwrap_or_default()) else { return };
+    let snapshot = SNAPSHOT.with_sources([SNAPSHOT.sources(), &[source([declared.clone()])]].concat());
+    let id = snapshot.scoped(ObjectId::of(&declared.value), "shop");
+    let version = split_api_version(declared.value["apiVersion"].as_str().unwrap_or_default()).1;
+    let update = |object: &Value, phase| {
+        let request = json!({
+            "uid": "1", "operation": "UPDATE", "kind": {"group": id.group, "version": version, "kind": id.kind},
+            "namespace": id.namespace, "name": id.name, "oldObject": stored.value, "object": object,
+        });
+        let review = json!({"apiVersion": API_VERSION, "kind": "AdmissionReview", "request": request});
+        decide(&snapshot, review.to_string().as_bytes(), phase)
+    };
+
+    let is_silent = |object| update(object, Phase::Validate).is_none_or(|verdict| verdict.findings.is_empty());
+    assert!(is_silent(&stored.value));
+    assert!(snapshot.declarations(&id).is_empty() || is_silent(&declared.value));
+    is_silent(&written.value);
+    drop(inspect_live(&snapshot, &id, Ok((version, &written.value))));
+
+    if let Some(verdict) = update(&written.value, Phase::Mutate).filter(|verdict| !verdict.findings.is_empty()) {
+        let mut patched = written.value.clone();
+        json_patch::patch(&mut patched, &verdict.patch.unwrap()).unwrap();
+        assert_eq!(update(&patched, Phase::Mutate).unwrap().patch, None);
+    }
+}
+
+/// The seeds include every input that once broke a target.
+#[test]
+fn every_seed_passes() {
+    let targets = [
+        ("measures", measures as fn(&[u8])),
+        ("patterns", patterns),
+        ("yaml", yaml),
+        ("review", review),
+        ("write", write),
+    ];
+    for (name, target) in targets {
+        let seeds = std::fs::read_dir(format!("{}/tests/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        assert_ne!(seeds.map(|seed| target(&std::fs::read(seed.unwrap().path()).unwrap())).count(), 0);
+    }
+}
