@@ -36,7 +36,9 @@ rules:
       operation: CREATE
     gated:
       - "**.lifecycle.stopSignal"
+      - "**.containers[*].restartPolicy"
       - "**.restartPolicyRules"
+      - "**.valueFrom.fileKeyRef"
       - "**.spec.hostnameOverride"
       - "**.projected.sources[*].clusterTrustBundle"
       - "**.projected.sources[*].podCertificate"
@@ -60,6 +62,7 @@ types:
   core.v1.Container: &container
     defaults:
       - set: {terminationMessagePath: /dev/termination-log, terminationMessagePolicy: File}
+    emptyIsAbsent: [restartPolicy]
     text: [args, command, env]
     lists:
       - {path: args, repeats: true}

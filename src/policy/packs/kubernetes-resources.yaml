@@ -2,6 +2,11 @@
 rules:
   - match: {apiGroup: "", kind: Namespace}
     ignore: [spec.finalizers]
+  - match: {apiGroup: "", kind: Node}
+    allowAdded: ["spec.taints[key=node.kubernetes.io/*]"]
+    gated: [spec.configSource]
+  - match: {apiGroup: coordination.k8s.io, kind: Lease}
+    gated: [spec.preferredHolder, spec.strategy]
   - match: {apiGroup: resource.k8s.io}
     allocated: ["spec.devices[*].taints[*].timeAdded"]
     gated:
@@ -10,6 +15,17 @@ rules:
       - "**.exactly.tolerations"
       - "**.firstAvailable[*].capacity"
       - "**.firstAvailable[*].tolerations"
+      - spec.perDeviceNodeSelection
+      - spec.sharedCounters
+      - spec.devices[*].allNodes
+      - spec.devices[*].allowMultipleAllocations
+      - spec.devices[*].bindingConditions
+      - spec.devices[*].bindingFailureConditions
+      - spec.devices[*].bindsToNode
+      - spec.devices[*].capacity.*.requestPolicy
+      - spec.devices[*].consumesCounters
+      - spec.devices[*].nodeName
+      - spec.devices[*].nodeSelector
       - spec.devices[*].taints
 
 types:

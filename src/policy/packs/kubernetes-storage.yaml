@@ -11,6 +11,8 @@ rules:
       - metadata.annotations["volume.alpha.kubernetes.io/pre-resize-capacity"]
       - metadata.annotations["volume.beta.kubernetes.io/storage-provisioner"]
       - metadata.annotations["volume.kubernetes.io/*"]
+  - match: {apiGroup: storage.k8s.io, kind: CSIDriver}
+    gated: [spec.nodeAllocatableUpdatePeriodSeconds]
 
 types:
   core.v1.ConfigMapVolumeSource: &files
@@ -52,6 +54,8 @@ types:
   core.v1.PersistentVolumeClaimSpec:
     defaults: [{set: {volumeMode: Filesystem}}]
     lists: [{path: accessModes, set: true}]
+  core.v1.TypedObjectReference:
+    emptyIsAbsent: [namespace]
   # Mount options are a command line: a later one overrides an earlier one.
   core.v1.PersistentVolumeSpec:
     defaults: [{set: {persistentVolumeReclaimPolicy: Retain, volumeMode: Filesystem}}]

@@ -52,6 +52,10 @@ fn what_the_server_makes_of_a_manifest_is_no_drift() {
 fn variants(table: &Table, object: &Value, tried: &mut BTreeSet<String>) -> Vec<(String, Value)> {
     let mut variants = vec![("as it is".to_owned(), object.clone())];
     let mut edit = |description: String, operation: Value| {
+        // Rightly reported: the server discards a whole data source or image volume that it cannot use.
+        if description.contains("/dataSource/kind") || ["/dataSource = {}", "/image = {}"].iter().any(|end| description.ends_with(end)) {
+            return;
+        }
         let mut variant = object.clone();
         json_patch::patch(&mut variant, &[serde_json::from_value(operation).unwrap()]).unwrap();
         variants.push((description, variant));
