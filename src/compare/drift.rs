@@ -130,7 +130,9 @@ impl Walk {
 
     fn leaf(&mut self, sides: Sides<'_, '_>, spelled: Option<&Value>, scope: &Scope<'_>) -> bool {
         let declared = sides.declared.filter(|declared| declared.origin != Origin::Implied);
-        let was_absent = sides.stored.is_none_or(|stored| stored.origin == Origin::Implied);
+        // Applying a null takes the stored value away, and the server may then allocate another.
+        let was_absent =
+            sides.stored.is_none_or(|stored| stored.origin == Origin::Implied) || spelled == Some(&Value::Null);
         let (kind, is_exempt) = match (declared, sides.written) {
             (None, None) => return false,
             (None, Some(written)) if written.holds_default() => return false,
