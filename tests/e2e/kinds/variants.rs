@@ -53,7 +53,9 @@ fn variants(table: &Table, object: &Value, tried: &mut BTreeSet<String>) -> Vec<
     let mut variants = vec![("as it is".to_owned(), object.clone())];
     let mut edit = |description: String, operation: Value| {
         // Rightly reported: the server discards a whole data source or image volume that it cannot use.
-        if description.contains("/dataSource/kind") || ["/dataSource = {}", "/image = {}"].iter().any(|end| description.ends_with(end)) {
+        if description.contains("/dataSource/kind")
+            || ["/dataSource = {}", "/image = {}"].iter().any(|end| description.ends_with(end))
+        {
             return;
         }
         let mut variant = object.clone();

@@ -30,7 +30,7 @@ fn a_controller_may_write_its_own_fields() {
     let lab = Lab::with_cluster();
     lab.declare("web.yaml", WEB);
     lab.declare("things.yaml", CONVERTED);
-    lab.declare("secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: argocd-secret}}");
+    lab.declare("secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: argocd-secret}, type: Opaque}");
     let _gate = lab.serve().enforce().start_registered();
 
     let bundle = lab.shell(ALICE, &format!("base64 -w0 {}", lab.authority.file.display())).stdout;
