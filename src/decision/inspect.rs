@@ -42,6 +42,7 @@ pub fn inspect_live(
     };
     let object = match live {
         Ok((_, object)) => object,
+        Err(_) if first.manifest.transient => return Ok(Vec::new()),
         Err(reason) => {
             return Ok(Vec::from_iter(report(&case, Finding::new(FindingType::Missing, reason), Some(first), None)));
         }

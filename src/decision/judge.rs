@@ -152,8 +152,8 @@ fn scaling<'a>(case: &Case<'a>, request: &Request<'_>, scale: &Value) -> Result<
 
 /// The API server sends no review, or only the control plane's, for what a CRD or Namespace takes along.
 fn deletion<'a>(case: &Case<'a>, object: &Value) -> Outcome<'a> {
-    let tracked =
-        |declarations: &'a [Declaration]| declarations.iter().find(|declaration| declaration.manifest.tracked);
+    let required =
+        |declarations: &'a [Declaration]| declarations.iter().find(|declaration| declaration.manifest.must_exist());
     let (group, kind) = (&object["spec"]["group"], &object["spec"]["names"]["kind"]);
     let holds = |id: &ObjectId| {
         if case.id.is_crd() { *group == id.group && *kind == id.kind } else { id.namespace == case.id.name }
@@ -161,10 +161,10 @@ fn deletion<'a>(case: &Case<'a>, object: &Value) -> Outcome<'a> {
     let mut held = Vec::new();
     if case.id.is_crd() || case.id.is_namespace() {
         let within = case.snapshot.declared().filter(|(id, _)| holds(id));
-        held.extend(within.filter_map(|(id, declarations)| Some((id, tracked(declarations)?))));
+        held.extend(within.filter_map(|(id, declarations)| Some((id, required(declarations)?))));
         held.sort_unstable_by_key(|(id, _)| *id);
     }
-    let own = tracked(case.declarations);
+    let own = required(case.declarations);
     let Some(declaration) = own.or(held.first().map(|(_, declaration)| *declaration)) else {
         return Outcome::default();
     };

@@ -29,6 +29,8 @@ pub struct Manifest {
     pub ignores: Vec<Pattern>,
     /// False if the applier is told to leave the object alone: it is declared, but never compared.
     pub tracked: bool,
+    /// A hook comes and goes: it is compared while it exists, but is never deleted or missing.
+    pub transient: bool,
     /// Text takes a tenth of the memory of a tree, and a review parses only its own object.
     json: Box<str>,
 }
@@ -60,8 +62,13 @@ impl Manifest {
             lines,
             ignores: Vec::new(),
             tracked: true,
+            transient: false,
             json: value.to_string().as_str().into(),
         }))
+    }
+
+    pub fn must_exist(&self) -> bool {
+        self.tracked && !self.transient
     }
 
     pub fn value(&self) -> Value {

@@ -32,6 +32,8 @@ pub struct Placement {
     pub default_namespace: Option<String>,
     pub forced_namespace: Option<String>,
     pub exclusions: Vec<Exclusion>,
+    /// A chart's hooks are no part of its release. Elsewhere, some tools apply a hook like any object.
+    pub is_chart: bool,
 }
 
 /// Fields that are never drift. An empty selector matches every object.
@@ -88,8 +90,8 @@ fn declare(
     }
     placement.set_namespace(object);
 
-    let id = ObjectId::of(object);
-    if let Some(reason) = why_never_applied(&id, object) {
+    let (id, hook) = (ObjectId::of(object), hook(object));
+    if let Some(reason) = why_never_applied(&id, object).or(hook.filter(|_| placement.is_chart)) {
         return Err(Failure::skipped(format!("{} is {reason}", id.to_string().trim_end_matches([' ', '/']))));
     }
     let api_version = object["apiVersion"].as_str().unwrap_or_default();
@@ -99,6 +101,7 @@ fn declare(
     let is_hands_off = is_hands_off(object);
     let mut manifest = Manifest::new(document, Arc::clone(file)).map_err(Failure::broken)?.ok_or_else(no_manifest)?;
     manifest.tracked = !is_hands_off;
+    manifest.transient = hook.is_some();
 
     let namespace = if id.namespace.is_empty() { spec.namespace() } else { &id.namespace };
     let exclusions = placement.exclusions.iter().filter(|exclusion| exclusion.selects(&id, namespace));
@@ -115,9 +118,14 @@ fn declare(
 
 fn why_never_applied(id: &ObjectId, object: &Value) -> Option<&'static str> {
     let annotation = |key| object["metadata"]["annotations"][key].as_str();
-    if id.group == "kustomize.config.k8s.io" || annotation("config.kubernetes.io/local-config") == Some("true") {
-        Some("a tool's own configuration")
-    } else if annotation("helm.sh/hook").is_some() {
+    let is_local =
+        id.group == "kustomize.config.k8s.io" || annotation("config.kubernetes.io/local-config") == Some("true");
+    is_local.then_some("a tool's own configuration")
+}
+
+fn hook(object: &Value) -> Option<&'static str> {
+    let annotation = |key| object["metadata"]["annotations"][key].as_str();
+    if annotation("helm.sh/hook").is_some() {
         Some("a Helm hook or test")
     } else if annotation("argocd.argoproj.io/hook").is_some() {
         Some("an Argo CD hook")

@@ -87,6 +87,7 @@ impl<'a> Bundle<'a> {
             ..Exclusion::default()
         });
         Placement {
+            is_chart: false,
             default_namespace: self.text("/defaultNamespace").map(Into::into),
             forced_namespace: self.text("/namespace").map(Into::into),
             exclusions,

@@ -121,7 +121,7 @@ fn placement(profile: &Value) -> Placement {
         let pointers = keys.map(|key| format!("/metadata/{field}/{}", key.replace('/', "~1")));
         exclusions.push(Exclusion { pointers: pointers.collect(), ..Exclusion::default() });
     }
-    Placement { default_namespace: Some("default".into()), forced_namespace: None, exclusions }
+    Placement { default_namespace: Some("default".into()), exclusions, ..Placement::default() }
 }
 
 fn exclusion(entry: &Value) -> Exclusion {

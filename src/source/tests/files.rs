@@ -104,13 +104,15 @@ fn annotations_can_hand_an_object_over_or_make_it_a_hook() {
         ("kustomize.toolkit.fluxcd.io/ssa", "ignore", Some(false)),
         ("kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent", Some(false)),
         ("projectsveltos.io/driftDetectionIgnore", "ok", Some(false)),
-        ("argocd.argoproj.io/hook", "PreSync", None),
-        ("helm.sh/hook", "test", None),
+        ("argocd.argoproj.io/hook", "PreSync", Some(true)),
+        ("helm.sh/hook", "test", Some(true)),
+        ("config.kubernetes.io/local-config", "true", None),
     ] {
         let job =
             json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a", "annotations": {key: value}}});
         let content = load(&mut Repo::with(&[("a.json", &job.to_string())]).local());
         assert_eq!(content.manifests.first().map(|job| job.tracked), tracked, "{key}: {value}");
+        assert_eq!(content.manifests.iter().any(|job| job.transient), key.ends_with("/hook"), "{key}");
     }
 }
 

@@ -87,3 +87,15 @@ fn kubectl_and_the_stamps_of_appliers_pass_but_other_labels_do_not() {
         lab.kubectl(ALICE, &[verb, "namespace/shop", drift]).assert_denied(&["added"]);
     }
 }
+
+#[test]
+fn a_hook_in_a_plain_file_is_compared_but_may_come_and_go() {
+    let lab = Lab::with_cluster();
+    let hook = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/hook: pre-install}}}";
+    lab.declare("hook.yaml", hook);
+    let _gate = lab.serve().enforce().start_registered();
+
+    merge(&lab, "configmap/a", json!({"data": {"a": "b"}})).assert_denied(&["data.a"]);
+    lab.kubectl(ALICE, &["delete", "configmap/a"]).assert_allowed();
+    lab.driftgate(&["scan", "--path=repo"]).assert_success();
+}
