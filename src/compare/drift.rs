@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::finding::{Findings, entry_step};
 use super::order::is_reordered;
-use super::three_way::{Sides, touched_entries};
+use super::three_way::{Reading, Sides, touched_entries};
 use super::{Detail, Finding, Leniency};
 use crate::field::{Cursor, Step, Tree};
 use crate::policy::{Exemption, FindingType};
@@ -102,18 +102,30 @@ impl Walk {
     }
 
     fn list(&mut self, shape: &ListShape, lists: Sides<'_, '_>, scope: &Scope<'_>) -> bool {
-        let mut differs = false;
-        for entry in touched_entries(shape, lists) {
-            let versions: Vec<_> = entry.written.into_iter().chain(entry.declared).collect();
-            let index = versions.first().map_or(0, |version| version.index);
-            let mut scope = scope.at(scope.cursor.entry(index, &versions));
-            let is_whole = entry.written.is_none() || (entry.declared.is_none() && entry.stored.is_none());
-            scope.tolerates_zeros &= !is_whole;
-            let first = self.found.0.len();
-            differs |= if is_whole { self.leaf(entry, None, &scope) } else { self.value(entry, None, &scope) };
-            self.found.nest(first, || entry_step(shape, entry.declared, entry.written));
+        let first = self.found.0.len();
+        let differs = self.entries(shape, lists, Reading::Likeliest, scope);
+        // Among older drift it may be unclear what an entry was. Any reading that makes the write a repair will do.
+        let has_older_drift = || {
+            lists.declared.is_some_and(|list| !list.holds_unknown()) && !Form::both_same(lists.declared, lists.stored)
+        };
+        let is_repair = |reading| {
+            let mut trial = Walk { found: Findings::default(), is_create: self.is_create };
+            trial.entries(shape, lists, reading, scope);
+            trial.found.0.is_empty()
+        };
+        if self.found.0.len() > first
+            && has_older_drift()
+            && [Reading::Restoring, Reading::Trimming].into_iter().any(is_repair)
+        {
+            self.found.0.truncate(first);
         }
-        if !is_reordered(shape, lists) {
+        let is_exempt = |entry: &Form<'_>| {
+            let scope = scope.at(scope.cursor.entry(entry.index, &[entry]));
+            [Exemption::Ignore, Exemption::AllowAdded, Exemption::Allocated]
+                .into_iter()
+                .any(|exemption| scope.has(exemption))
+        };
+        if !is_reordered(shape, lists, is_exempt) {
             return differs;
         }
         let order = |list: Option<&Form<'_>>| Some(list?.entries().iter().map(|entry| label(shape, entry)).collect());
@@ -128,6 +140,21 @@ impl Walk {
         true
     }
 
+    fn entries(&mut self, shape: &ListShape, lists: Sides<'_, '_>, reading: Reading, scope: &Scope<'_>) -> bool {
+        let mut differs = false;
+        for entry in touched_entries(shape, lists, reading) {
+            let versions: Vec<_> = entry.written.into_iter().chain(entry.declared).collect();
+            let index = versions.first().map_or(0, |version| version.index);
+            let mut scope = scope.at(scope.cursor.entry(index, &versions));
+            let is_whole = entry.written.is_none() || (entry.declared.is_none() && entry.stored.is_none());
+            scope.tolerates_zeros &= !is_whole;
+            let first = self.found.0.len();
+            differs |= if is_whole { self.leaf(entry, None, &scope) } else { self.value(entry, None, &scope) };
+            self.found.nest(first, || entry_step(shape, entry.declared, entry.written));
+        }
+        differs
+    }
+
     fn leaf(&mut self, sides: Sides<'_, '_>, spelled: Option<&Value>, scope: &Scope<'_>) -> bool {
         let declared = sides.declared.filter(|declared| declared.origin != Origin::Implied);
         // Applying a null takes the stored value away, and the server may then allocate another.
@@ -136,8 +163,6 @@ impl Walk {
         let (kind, is_exempt) = match (declared, sides.written) {
             (None, None) => return false,
             (None, Some(written)) if written.holds_default() => return false,
-            // Go reads a null in a map of text as empty text.
-            (None, Some(written)) if spelled == Some(&Value::Null) && written.is_zero() => return false,
             (None, Some(_)) => (
                 FindingType::Added,
                 scope.has(Exemption::AllowAdded) || (scope.has(Exemption::Allocated) && was_absent),
@@ -150,10 +175,12 @@ impl Walk {
         if is_exempt || scope.has(Exemption::Ignore) {
             return true;
         }
-        let leniency = match sides.written.filter(|_| kind == FindingType::Added) {
+        let is_zero = |form: &Form<'_>| scope.tolerates_zeros && is_bare_zero(form);
+        let leniency = match (declared, sides.written) {
             _ if scope.has(Exemption::WarnOnly) => Some(Leniency::WarnOnly),
-            Some(written) if written.is_unvetted => Some(Leniency::Unvetted),
-            Some(written) if scope.tolerates_zeros && is_bare_zero(written) => Some(Leniency::AddedZero),
+            (None, Some(written)) if written.is_unvetted => Some(Leniency::Unvetted),
+            (None, Some(written)) if is_zero(written) => Some(Leniency::AddedZero),
+            (Some(declared), None) if is_zero(declared) => Some(Leniency::DroppedZero),
             _ => None,
         };
         let mut finding = Finding { leniency, ..Finding::new(kind, Detail::None) }.with_values(declared, sides.written);
@@ -178,7 +205,7 @@ fn has_nothing_written(form: &Form<'_>) -> bool {
 
 /// A zero in a field with no default. An empty struct counts, even once the server has defaulted its fields.
 fn is_bare_zero(form: &Form<'_>) -> bool {
-    form.origin == Origin::Written
+    matches!(form.origin, Origin::Written | Origin::IdleZero)
         && (form.is_zero() || (form.is_map() && form.fields().iter().all(|(_, field)| field.holds_default())))
 }
 

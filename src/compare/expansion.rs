@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use foldhash::HashMap;
 
 use crate::field::Tree;
-use crate::schema::{Form, ListShape};
+use crate::schema::{Classes, Form, ListShape};
 
 /// Where each name is defined and referred to, by ascending position.
 #[derive(Default)]
@@ -29,6 +29,19 @@ impl Expansions {
             expansions.entries.push((name, used));
         }
         Some(expansions)
+    }
+
+    /// For each entry, a number that entries share if they expand to the same.
+    pub fn expanded(&self, entries: &[Form<'_>]) -> Vec<usize> {
+        let (mut contents, mut numbers, mut in_force) = (Classes::default(), HashMap::default(), HashMap::default());
+        let expand = |(entry, (name, used)): (_, &(String, Vec<String>))| {
+            let bindings: Vec<Option<usize>> = used.iter().map(|name| in_force.get(name).copied()).collect();
+            let next = numbers.len();
+            let number = *numbers.entry((contents.of(entry), bindings)).or_insert(next);
+            in_force.insert(name.clone(), number);
+            number
+        };
+        entries.iter().zip(&self.entries).map(expand).collect()
     }
 
     /// Whether it makes a difference that the name at `earlier` is defined again at `later`,

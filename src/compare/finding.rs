@@ -49,6 +49,8 @@ pub enum Leniency {
     WarnOnly,
     /// A zero value added to a custom resource, as Go clients do on every update.
     AddedZero,
+    /// A declared zero left out of a custom resource, as Go clients do too.
+    DroppedZero,
     /// A built-in field newer than the table, which may hold a default.
     Unvetted,
 }

@@ -6,6 +6,7 @@ mod duplicates;
 mod expansion;
 mod finding;
 mod order;
+mod repeats;
 mod respelling;
 mod three_way;
 

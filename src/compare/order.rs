@@ -3,13 +3,24 @@
 use super::align::{counts, in_same_order, key_class};
 use super::expansion::Expansions;
 use super::three_way::Sides;
-use crate::schema::{Classes, ListShape};
+use crate::schema::{Classes, Form, ListShape};
 
-pub fn is_reordered(shape: &ListShape, lists: Sides<'_, '_>) -> bool {
+/// An entry that git does not declare counts too, unless it `is_exempt`: where it stands says what it means.
+pub fn is_reordered(shape: &ListShape, lists: Sides<'_, '_>, is_exempt: impl Fn(&Form<'_>) -> bool) -> bool {
     let mut classes = Classes::default();
     if shape.ordered {
         let mut identity = |entry| key_class(&mut classes, shape, entry).unwrap_or_else(|| classes.of(entry));
-        return adds_disorder(&lists.entries().map(|entries| entries.iter().map(&mut identity).collect()));
+        let [in_git, in_store, in_write] = lists.entries();
+        let declared: Vec<_> = in_git.iter().map(&mut identity).collect();
+        let last_declared = declared.iter().max().copied();
+        let [stored, written] = [in_store, in_write].map(|entries| {
+            let classed = entries.iter().map(|entry| (identity(entry), entry));
+            classed
+                .filter(|(class, entry)| Some(*class) <= last_declared || !is_exempt(entry))
+                .map(|(class, _)| class)
+                .collect()
+        });
+        return adds_disorder(&[declared, stored, written]);
     }
     let [Some(declared), Some(stored), Some(written)] = lists.entries().map(|entries| Expansions::of(shape, entries))
     else {
@@ -30,11 +41,7 @@ pub fn is_reordered(shape: &ListShape, lists: Sides<'_, '_>) -> bool {
 }
 
 fn adds_disorder([declared, stored, written]: &[Vec<usize>; 3]) -> bool {
-    let now = disorder(declared, written);
-    if now == 0 {
-        return false;
-    }
-    let before = disorder(declared, stored);
+    let (before, now) = (disorder(declared, stored), disorder(declared, written));
     now > before || (now == before && disorder(stored, written) > 0)
 }
 

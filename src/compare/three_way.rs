@@ -2,7 +2,7 @@
 
 use super::align::{counts, equal_pairs, loose_pairs, take_one, unpaired};
 use crate::field::Tree;
-use crate::schema::{Classes, Form, ListShape, Repeats};
+use crate::schema::{Classes, Form, Identity, ListShape, Repeats};
 
 /// One field or entry, in each object that has it.
 #[derive(Clone, Copy, Default)]
@@ -24,11 +24,21 @@ impl<'f, 'a> Sides<'f, 'a> {
     }
 }
 
+/// Which entries get the first pick of what git declares and the stored list lacked.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reading {
+    Likeliest,
+    /// The edited ones, which may also have had their keys restored.
+    Restoring,
+    /// The untouched ones, so that an edited one is undeclared.
+    Trimming,
+}
+
 /// The entries in which the write may bring a new difference from git.
 ///
 /// Whether an entry is new or lost is decided by counting equal ones, so it never depends on how
 /// the rest is paired. Pairing only lets the comparison go on inside an edited entry.
-pub fn touched_entries<'f, 'a>(shape: &ListShape, lists: Sides<'f, 'a>) -> Vec<Sides<'f, 'a>> {
+pub fn touched_entries<'f, 'a>(shape: &ListShape, lists: Sides<'f, 'a>, reading: Reading) -> Vec<Sides<'f, 'a>> {
     let [declared, stored, written] = lists.entries();
     let mut classes = Classes::default();
     let [of_declared, of_stored, of_written] = lists.entries().map(|entries| classes.of_each(entries));
@@ -53,15 +63,30 @@ pub fn touched_entries<'f, 'a>(shape: &ListShape, lists: Sides<'f, 'a>) -> Vec<S
     for (one, other) in take_pairs(shape, (declared, &mut lost), (written, &mut edited)) {
         (sides[other].declared, sides[other].stored) = (declared.get(one), declared.get(one));
     }
-    let mut drifted = [edited.as_slice(), &older].concat();
-    drifted.sort_unstable();
-    for (one, other) in take_pairs(shape, (declared, &mut absent), (written, &mut drifted)) {
+    let mut turns = match reading {
+        Reading::Likeliest => [[edited.as_slice(), &older].concat(), Vec::new()],
+        Reading::Restoring => [edited.clone(), older],
+        Reading::Trimming => [older, edited.clone()],
+    };
+    let paired = turns.iter_mut().flat_map(|drifted| {
+        drifted.sort_unstable();
+        take_pairs(shape, (declared, &mut absent), (written, drifted))
+    });
+    for (one, other) in paired {
         // A keyed entry may come back bit by bit. Any other is a different entry until it is whole.
         (sides[other].declared, sides[other].stored) =
             (declared.get(one), declared.get(one).filter(|_| shape.keys().is_empty()));
     }
     for (one, other) in take_pairs(shape, (stored, &mut replaced), (written, &mut edited)) {
         sides[other].stored = stored.get(one);
+    }
+
+    if reading == Reading::Restoring {
+        edited.retain(|position| sides[*position].declared.is_some());
+        let by_likeness = ListShape::identified_by(Identity::Value);
+        for (one, other) in take_pairs(&by_likeness, (stored, &mut replaced), (written, &mut edited)) {
+            sides[other].stored = stored.get(one);
+        }
     }
 
     // An entry that had drifted, or that holds an unknown value, was there all the same.

@@ -22,7 +22,7 @@ pub(super) struct Case<'a> {
 pub(super) enum Author<'a> {
     User(&'a User, Operation),
     /// A scan knows no user, and at most a field's manager.
-    Manager(Option<&'a str>),
+    Manager(Option<&'a str>, Operation),
 }
 
 /// What to look for.
@@ -42,7 +42,7 @@ impl<'a> Case<'a> {
         let kind = snapshot.catalog().kind(&id.group, &id.kind);
         let (user, operation, manager) = match *author {
             Author::User(user, operation) => (Some(user), operation, None),
-            Author::Manager(manager) => (None, Operation::Create, manager),
+            Author::Manager(manager, operation) => (None, operation, manager),
         };
         let subject = Subject { id, is_custom: kind.is_none_or(|kind| kind.custom), operation, user, manager };
         Self {

@@ -1,5 +1,6 @@
 //! Findings with no write behind them: in git itself, and in objects that are already stored.
 
+use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::examine::{Author, Case, Checks};
@@ -8,7 +9,7 @@ use super::message::describe;
 use super::{Declaration, GitPlace, Snapshot};
 use crate::compare::{Detail, Finding, Leniency};
 use crate::object::ObjectId;
-use crate::policy::{Action, FindingType};
+use crate::policy::{Action, FindingType, Operation};
 
 #[derive(Debug, Clone)]
 pub struct Inspected {
@@ -21,7 +22,7 @@ pub struct Inspected {
 
 /// The repeats within one declaration.
 pub fn inspect_declared(snapshot: &Snapshot, id: &ObjectId, declaration: &Declaration) -> Vec<Inspected> {
-    let case = Case::new(snapshot, id, &declaration.manifest.version, &Author::Manager(None));
+    let case = Case::new(snapshot, id, &declaration.manifest.version, &Author::Manager(None, Operation::Create));
     let checks = Checks { drift: false, repeats: true, respellings: false };
     let mut findings = case.examine(None, None, &declaration.manifest.value(), checks);
     findings.iter_mut().for_each(|finding| finding.path = finding.path.as_written());
@@ -36,7 +37,7 @@ pub fn inspect_live(
     live: Result<(&str, &Value), Detail>,
 ) -> Result<Vec<Inspected>, String> {
     let version = live.as_ref().map_or("", |(version, _)| version);
-    let case = Case::new(snapshot, id, version, &Author::Manager(None));
+    let case = Case::new(snapshot, id, version, &Author::Manager(None, Operation::Update));
     let Some(first) = case.declarations.iter().find(|declaration| declaration.manifest.tracked) else {
         return Ok(Vec::new());
     };
@@ -56,25 +57,28 @@ pub fn inspect_live(
         return Ok(Vec::new());
     }
 
-    // Rules may excuse what one manager wrote, as they excuse a user in a write.
     let owners = ManagedFields::of(object).owners(object);
-    let mut by_manager = foldhash::HashMap::default();
-    let mut is_excused = |finding: &Finding, manager: &Manager| {
-        let (case, remaining) = by_manager.entry(manager.name.clone()).or_insert_with(|| {
-            let case = Case::new(snapshot, id, version, &Author::Manager(Some(&manager.name)));
-            let remaining = case.examine_against_git(None, object, checks).0;
-            (case, remaining.iter().map(|finding| finding.path.to_string()).collect::<foldhash::HashSet<_>>())
+    let mut remaining = HashMap::<_, HashSet<_>>::default();
+    let mut excuses = |manager: Option<&Manager>, operation: Operation, finding: &Finding| {
+        let name = manager.map(|manager| manager.name.clone());
+        let left = remaining.entry((name, operation.as_str())).or_insert_with_key(|(name, _)| {
+            let case = Case::new(snapshot, id, version, &Author::Manager(name.as_deref(), operation));
+            let found = case.examine_against_git(None, object, checks).0.into_iter();
+            found
+                .filter(|left| case.rules.action(left.kind) != Action::Ignore)
+                .map(|left| left.path.to_string())
+                .collect()
         });
-        case.rules.action(finding.kind) == Action::Ignore || !remaining.contains(&finding.path.to_string())
+        !left.contains(&finding.path.to_string())
     };
     let reported = findings.into_iter().filter_map(|finding| {
-        let manager = owners.latest(&finding.path).cloned();
-        // What no manager wrote, the server put there.
-        let is_default = finding.leniency == Some(Leniency::Unvetted) && manager.is_none();
-        if is_default || manager.as_ref().is_some_and(|manager| is_excused(&finding, manager)) {
-            return None;
-        }
-        report(&case, finding, declaration, manager)
+        let manager = owners.latest(&finding.path);
+        // What no manager wrote, the server or an admission plugin put there.
+        let is_servers = !owners.names(&finding.path)
+            && (finding.leniency == Some(Leniency::Unvetted) || excuses(None, Operation::Create, &finding));
+        // Rules may excuse what one manager wrote, as they excuse a user in a write.
+        let is_excused = is_servers || (manager.is_some() && excuses(manager, Operation::Update, &finding));
+        (!is_excused).then(|| report(&case, finding, declaration, manager.cloned()))?
     });
     Ok(reported.collect())
 }

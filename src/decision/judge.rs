@@ -109,7 +109,8 @@ fn write<'a>(
         old_object.filter(|_| findings.iter().any(|finding| finding.detail == Detail::StoredSpelling))
     {
         let (before, after) = (old_object.whole()?, object.whole()?);
-        let kept = ManagedFields::of(&after).kept_from(&ManagedFields::of(&before), &after);
+        let manager = request.options.as_ref().and_then(|options| options.field_manager.as_deref());
+        let kept = ManagedFields::of(&after).kept_from(&ManagedFields::of(&before), &after, manager);
         findings.retain(|finding| finding.detail != Detail::StoredSpelling || !kept.covers(&finding.path));
     }
 
@@ -162,6 +163,11 @@ fn deletion<'a>(case: &Case<'a>, object: &Value) -> Outcome<'a> {
     if case.id.is_crd() || case.id.is_namespace() {
         let within = case.snapshot.declared().filter(|(id, _)| holds(id));
         held.extend(within.filter_map(|(id, declarations)| Some((id, required(declarations)?))));
+        // A manifest that names no namespace, of a kind whose scope is not known, may not be in one.
+        let is_placed = |id: &ObjectId| case.snapshot.catalog().kind(&id.group, &id.kind).is_some();
+        held.retain(|(id, declaration)| {
+            case.id.is_crd() || is_placed(id) || !declaration.manifest.id.namespace.is_empty()
+        });
         held.sort_unstable_by_key(|(id, _)| *id);
     }
     let own = required(case.declarations);

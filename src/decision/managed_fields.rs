@@ -48,7 +48,11 @@ impl<'a> ManagedFields<'a> {
     }
 
     /// The fields of `object` whose manager had them `before` too.
-    pub fn kept_from(&self, before: &Self, object: &Value) -> Owners {
+    /// A manifest has no managers yet, so there `writer` stands for them.
+    pub fn kept_from(&self, before: &Self, object: &Value, writer: Option<&str>) -> Owners {
+        if self.0.is_empty() {
+            return before.owners_where(object, |holding, _| holding.entry["manager"].as_str() == writer);
+        }
         let had = |holding: &Holding<'_>, member: &Member<'_>| {
             before.0.iter().any(|old| old.entry["manager"] == holding.entry["manager"] && old.members.contains(member))
         };
@@ -136,6 +140,11 @@ impl Owners {
         self.latest(path).is_some()
     }
 
+    /// Whether a manager owns this very field, rather than a value that holds it.
+    pub fn names(&self, path: &FieldPath) -> bool {
+        path.written_pointer().is_some_and(|pointer| self.0.contains_key(pointer.as_str()))
+    }
+
     /// The last to write the field, a part of it, or a value that holds it.
     pub fn latest(&self, path: &FieldPath) -> Option<&Manager> {
         let pointer = path.written_pointer()?.to_string();
@@ -147,11 +156,14 @@ impl Owners {
     }
 }
 
+/// The positions of a list's entries, by the values of their keys.
+type Positions = HashMap<Vec<Value>, Vec<usize>>;
+
 /// Finds members in an object, indexing each list once.
 pub(super) struct Locator<'v> {
     object: &'v Value,
-    /// By the list's address and its key names: the positions of the entries with each identity.
-    lists: HashMap<(usize, Vec<String>), HashMap<Vec<Value>, Vec<usize>>>,
+    /// By the list's address and its key names.
+    lists: HashMap<(usize, Vec<String>), Positions>,
 }
 
 impl<'v> Locator<'v> {

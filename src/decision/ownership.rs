@@ -26,8 +26,8 @@ pub(super) fn restored(stored: &Value, written: &Value, patched: &Value, touched
         let [old, new] = [&mut in_stored, &mut in_patched].map(|object| object.locate(member));
         // Owning a map or an entry whose parts have owners of their own is owning its presence.
         let is_container = before.has_below(member) || after.has_below(member);
-        let is_as_stored =
-            old.len() == new.len() && (is_container || old.iter().zip(&new).all(|(old, new)| old.1 == new.1));
+        let is_as_stored = old.len() == new.len()
+            && (is_container || old.iter().zip(&new).all(|(old, new)| differ_only_in_zeros(old.1, new.1)));
         is_as_stored && in_written.locate(member).iter().any(|(pointer, _)| is_touched.at(pointer))
     };
 
@@ -46,6 +46,19 @@ pub(super) fn restored(stored: &Value, written: &Value, patched: &Value, touched
             }
         }
     }
+    // Repeating a key gave the writer the entry as one value. What it really changed in there stays its own.
+    let formerly_owned = before.0.iter().flat_map(|old| &old.members);
+    let orphans: Vec<_> =
+        formerly_owned.filter(|member| !holdings.iter().any(|new| new.members.contains(*member))).collect();
+    for member in orphans.into_iter().filter(|member| !in_patched.locate(member).is_empty()) {
+        let took_entry = |holding: &Holding<'_>| {
+            (1..member.len())
+                .any(|end| holding.members.contains(&member[..end]) && !after.has_below(&member[..end].to_vec()))
+        };
+        if let Some(position) = after.0.iter().position(took_entry) {
+            holdings[position].members.insert(member.clone());
+        }
+    }
     holdings.retain(|holding| !holding.members.is_empty());
 
     let is_former =
@@ -55,6 +68,31 @@ pub(super) fn restored(stored: &Value, written: &Value, patched: &Value, touched
         return Some(stored["metadata"]["managedFields"].clone());
     }
     (holdings != after.0).then(|| holdings.iter().map(Holding::to_entry).collect())
+}
+
+/// A list that is owned as a whole goes back to its owner although a Go client has added or dropped zeros in it.
+fn differ_only_in_zeros(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        (Value::Object(these), Value::Object(those)) => these
+            .keys()
+            .chain(those.keys().filter(|name| !these.contains_key(*name)))
+            .all(|name| match (these.get(name), those.get(name)) {
+                (Some(one), Some(other)) => differ_only_in_zeros(one, other),
+                (one, other) => one.or(other).is_none_or(is_zero),
+            }),
+        (Value::Array(these), Value::Array(those)) => {
+            these.len() == those.len() && these.iter().zip(those).all(|(one, other)| differ_only_in_zeros(one, other))
+        }
+        _ => one == other,
+    }
+}
+
+fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.values().all(is_zero),
+        Value::Array(entries) => entries.is_empty(),
+        scalar => scalar.is_null() || *scalar == false || *scalar == 0 || *scalar == "",
+    }
 }
 
 fn has_same_content(one: &Value, other: &Value) -> bool {

@@ -29,6 +29,13 @@ pub struct Request<'a> {
     #[serde(borrow)]
     pub old_object: Option<Body<'a>>,
     pub dry_run: Option<bool>,
+    pub options: Option<WriteOptions>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WriteOptions {
+    pub field_manager: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

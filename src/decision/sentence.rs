@@ -50,6 +50,7 @@ pub(super) struct Circumstances<'a> {
     declaration: Option<&'a Declaration>,
     writer: Writer,
     mode: Mode,
+    is_controller: bool,
     is_owned: bool,
     currency: Currency,
 }
@@ -62,7 +63,8 @@ impl<'a> Circumstances<'a> {
         is_owned: bool,
         currency: Currency,
     ) -> Self {
-        Self { case, declaration, writer: verdict.writer, mode: verdict.mode, is_owned, currency }
+        let is_controller = case.snapshot.policy.is_controller(&verdict.user);
+        Self { case, declaration, writer: verdict.writer, mode: verdict.mode, is_controller, is_owned, currency }
     }
 
     /// The finding for a created object, if git is known to be the whole truth and lacks it.
@@ -111,7 +113,11 @@ impl<'a> Circumstances<'a> {
         let (kind, rules) = (finding.kind, &self.case.rules);
         let is_repeat = matches!(kind, FindingType::Duplicate | FindingType::Conflict);
         // Operators must not wedge, unless a rule asks for just that.
-        let spares_operator = finding.leniency == Some(Leniency::AddedZero) || (is_repeat && self.is_owned);
+        let spares_operator = match finding.leniency {
+            Some(Leniency::AddedZero) => true,
+            Some(Leniency::DroppedZero) => self.is_controller,
+            _ => is_repeat && self.is_owned,
+        };
         let action = match rules.action(kind) {
             action if finding.leniency == Some(Leniency::WarnOnly) => action.min(Action::Warn),
             action if spares_operator && !rules.names_action(kind) => action.min(Action::Warn),

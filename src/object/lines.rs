@@ -30,11 +30,6 @@ impl Lines {
         Self { first: Some(first), fields: fields.into() }
     }
 
-    /// Only the document's own line, for one whose fields have no lines of their own in the file.
-    pub fn at(line: u32) -> Self {
-        Self::new(line, Vec::new())
-    }
-
     pub fn first(&self) -> Option<u32> {
         self.first
     }

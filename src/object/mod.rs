@@ -11,7 +11,7 @@ mod yaml;
 
 pub use id::{ObjectId, split_api_version};
 pub use lines::Lines;
-pub use manifest::{Manifest, ManifestError, is_unknown, unknown};
+pub use manifest::{Manifest, is_unknown, unknown};
 pub use secret::{HIDDEN, is_secret, is_secret_field, mask_secret};
 pub use source_state::{Notice, NoticeKind, SourceContent, SourceState};
 pub use yaml::{Document, MAX_FILE_BYTES, ReadError, read_documents};

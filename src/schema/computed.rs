@@ -1,7 +1,10 @@
 //! The defaults that Kubernetes computes from other fields. All others are data in the rule packs.
 
+use std::sync::LazyLock;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use regex::Regex;
 use serde_json::Value;
 
 use super::fields::{Fields, implied};
@@ -37,17 +40,21 @@ fn pull_policy<'a>(fields: &mut Fields<'a>, image: &str, policy: &'a str) {
     if image.is_unknown() {
         return fields.default(policy, Meaning::Unknown.into());
     }
-    let image = image.scalar().unwrap_or_default();
-    let (name, digest) = image.split_once('@').unwrap_or((&image, ""));
-    let (repository, tag) = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, ""));
-    let is_latest = tag == "latest" || (tag.is_empty() && digest.is_empty());
     // The server finds no tag in a reference that it cannot parse, such as a placeholder.
-    let path = repository.split_once('/').map_or(repository, |(_, path)| path);
-    let parses = path.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && path.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c))
-        && repository.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:[]".contains(c));
-    fields.default(policy, text(if is_latest && parses { "Always" } else { "IfNotPresent" }));
+    let image = image.scalar().unwrap_or_default();
+    let has_other_tag =
+        image.rsplit_once(':').is_some_and(|(_, tag)| tag != "latest" && !tag.contains('/') && !image.contains('@'));
+    let is_latest = !has_other_tag && LATEST_IMAGE.as_ref().is_some_and(|latest| latest.is_match(&image));
+    fields.default(policy, text(if is_latest { "Always" } else { "IfNotPresent" }));
 }
+
+/// A valid image reference with the tag `latest`, or with neither tag nor digest.
+static LATEST_IMAGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let label = "[a-zA-Z0-9]([a-zA-Z0-9-]*[a-zA-Z0-9])?";
+    let host = format!(r"({label}(\.{label})*|\[[a-fA-F0-9:]+\])(:[0-9]+)?");
+    let part = "[a-z0-9]+(([._]|__|-+)[a-z0-9]+)*";
+    Regex::new(&format!("^({host}/)?{part}(/{part})*(:latest(@sha(256|384|512):[a-f0-9]{{64,}})?)?$")).ok()
+});
 
 fn service(fields: &mut Fields<'_>) {
     if fields.get("sessionAffinity").and_then(Tree::scalar).as_deref() == Some("None") {
@@ -139,14 +146,17 @@ fn inherit_template_labels<'a>(fields: &mut Fields<'a>) -> Option<Form<'a>> {
 fn string_data(fields: &mut Fields<'_>) {
     let Some(written) = fields.remove("stringData") else { return };
     let encoded = written.fields().iter().map(|(key, value)| match value.scalar() {
-        Some(plain) if !value.is_unknown() => (*key, text(BASE64_STANDARD.encode(plain.as_bytes()))),
+        Some(plain) if !value.is_unknown() => {
+            (*key, Form { origin: value.origin, ..text(BASE64_STANDARD.encode(plain.as_bytes())) })
+        }
         _ => (*key, value.clone()),
     });
     let data = fields.remove("data");
     let kept = data.iter().flat_map(Form::fields).filter(|(key, _)| written.field(key).is_none()).cloned();
     let merged =
         if written.is_unknown() { Meaning::Unknown } else { Fields::new(kept.chain(encoded).collect()).into() };
-    fields.set("data", merged.into());
+    let merged = Form::from(merged);
+    fields.set("data", if merged.holds_only_implied() { implied(merged) } else { merged });
 }
 
 fn namespace_label<'a>(fields: &mut Fields<'a>, source: Option<&'a Value>) {

@@ -24,6 +24,8 @@ pub struct Form<'a> {
 pub enum Origin {
     /// Written in a field that has no default.
     Written,
+    /// A zero that is stored, but means the same as none to whoever reads the object.
+    IdleZero,
     OverridesDefault,
     SpellsOutDefault,
     /// Not written: this is the default.
@@ -86,7 +88,17 @@ impl<'a> Form<'a> {
     }
 
     pub fn holds_unknown(&self) -> bool {
-        self.is_unknown() || self.fields().iter().map(|(_, field)| field).chain(self.entries()).any(Self::holds_unknown)
+        self.holds(&Self::is_unknown)
+    }
+
+    /// Whether the test is true of it, or of anything in it.
+    pub fn holds(&self, test: &impl Fn(&Self) -> bool) -> bool {
+        test(self) || self.fields().iter().map(|(_, field)| field).chain(self.entries()).any(|part| part.holds(test))
+    }
+
+    /// Whether it is a map with fields, none of which was written.
+    pub fn holds_only_implied(&self) -> bool {
+        !self.fields().is_empty() && self.fields().iter().all(|(_, field)| field.origin == Origin::Implied)
     }
 
     pub fn holds_default(&self) -> bool {
@@ -98,7 +110,8 @@ impl<'a> Form<'a> {
             Meaning::Null | Meaning::Bool(false) | Meaning::Integer(0) => true,
             Meaning::Text(text) => text.is_empty(),
             Meaning::Quantity(quantity) => quantity.is_zero(),
-            Meaning::Duration(duration) | Meaning::DurationLike(duration, _) => duration.is_zero(),
+            Meaning::Duration(duration) => duration.is_zero(),
+            Meaning::DurationLike(_, text) => *text == "0s",
             Meaning::Map(fields) => fields.is_empty(),
             Meaning::List(list) => list.entries.is_empty(),
             _ => false,

@@ -39,6 +39,8 @@ struct Place<'a> {
     is_text: bool,
     is_unvetted: bool,
     drops_zero: bool,
+    /// The server keeps a zero here, but the embedded type gives it no meaning.
+    zero_means_nothing: bool,
     is_map_value: bool,
     nested_defaults: u8,
 }
@@ -68,9 +70,10 @@ impl<'a> Reader<'a> {
             Value::String(text) => self.text(text, place),
             Value::Number(number) => self.number(number, place),
             Value::Bool(value) => Meaning::Bool(*value),
-            // Go reads a null list entry as its type's zero value.
+            // Go reads a null in a list or map as its type's zero value.
             Value::Null => match place.schema.filter(|_| place.is_go).map(|schema| schema.format) {
-                Some(Format::Text) => Meaning::Text("".into()),
+                Some(Format::Text | Format::Base64) => Meaning::Text("".into()),
+                Some(Format::Quantity) => self.text("0", place),
                 Some(Format::Object) => self.completed(Vec::new(), place, None),
                 _ => Meaning::Null,
             },
@@ -86,12 +89,20 @@ impl<'a> Reader<'a> {
         place: &Place<'a>,
     ) -> Vec<(&'a str, Form<'a>)> {
         let mut fields = Vec::with_capacity(written.size_hint().1.unwrap_or_default());
-        for (name, value) in written.filter(|(_, value)| !value.is_null()) {
+        // In a Go map, a null is stored as a zero by some verbs and dropped by others.
+        let keeps_nulls = place.is_go && place.schema.is_some_and(|schema| schema.element().is_some());
+        for (name, value) in written.filter(|(_, value)| keeps_nulls || !value.is_null()) {
             let Some(place) = self.field_place(place, name) else { continue };
-            let form = self.value(value, &place);
-            if !(place.drops_zero && form.is_zero()) {
-                fields.push((name.as_str(), form));
+            let mut form = self.value(value, &place);
+            if place.drops_zero && form.is_zero() {
+                continue;
             }
+            if value.is_null() || (place.drops_zero && form.holds_only_implied()) {
+                form.origin = Origin::Implied;
+            } else if place.zero_means_nothing && form.is_zero() {
+                form.origin = Origin::IdleZero;
+            }
+            fields.push((name.as_str(), form));
         }
         fields
     }
@@ -179,10 +190,12 @@ impl<'a> Reader<'a> {
             Some(outer) if outer.prunes && schema.is_none() => return None,
             _ => {}
         }
-        let embedded = parent.embedded.and_then(|outer| outer.field(name).map(|(inner, _)| inner).or(outer.element()));
+        let embedded_field = parent.embedded.and_then(|outer| outer.field(name));
+        let embedded = embedded_field.map(|(inner, _)| inner).or_else(|| parent.embedded?.element());
         let mut place = parent.below(schema, embedded, parent.facts.field(name));
         place.is_text |= name == "metadata";
         place.is_map_value = field.is_none();
+        place.zero_means_nothing = embedded_field.is_some_and(|(_, field)| !field.keeps_zero);
         if let Some((_, field)) = field {
             place.is_unvetted |= !field.is_vetted;
             place.drops_zero = parent.is_go && !field.keeps_zero;
@@ -222,7 +235,7 @@ impl<'a> Reader<'a> {
 
 impl<'a> Place<'a> {
     fn below(&self, schema: Option<TypeRef<'a>>, embedded: Option<TypeRef<'a>>, facts: Cursor<'a, Fact>) -> Self {
-        Self { schema, embedded, facts, drops_zero: false, is_map_value: false, ..*self }
+        Self { schema, embedded, facts, drops_zero: false, zero_means_nothing: false, is_map_value: false, ..*self }
     }
 
     fn format(&self) -> Format {

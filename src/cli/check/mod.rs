@@ -31,6 +31,9 @@ pub struct Options {
     /// A group of the writer
     #[arg(long = "as-group", value_name = "GROUP")]
     groups: Vec<String>,
+    /// The writer's field manager, which may respell the fields that it owns
+    #[arg(long, value_name = "NAME")]
+    field_manager: Option<String>,
     /// The cluster to take schemas and stored objects from
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,

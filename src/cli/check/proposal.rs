@@ -74,6 +74,7 @@ impl<'a> Proposals<'a> {
                 "operation": if stored.is_some() { "UPDATE" } else { "CREATE" },
                 "object": object,
                 "oldObject": stored,
+                "options": {"fieldManager": self.options.field_manager},
             },
         }))
     }

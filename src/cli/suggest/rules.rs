@@ -54,7 +54,7 @@ pub(super) fn for_controllers(denials: &Denials, policy: &Policy, min_count: usi
 }
 
 fn is_about_a_field(kind: FindingType) -> bool {
-    kind.is_drift() && kind != FindingType::Deleted
+    matches!(kind, FindingType::Added | FindingType::Changed | FindingType::Removed)
 }
 
 pub(super) fn likely_appliers<'d>(denials: &'d Denials, policy: &Policy) -> Vec<&'d str> {

@@ -42,6 +42,7 @@ fn a_kind_with_no_schema_is_compared_as_written_in_either_scope() {
     let scene = Scene::of_sources("", vec![source(&[GADGET])]);
     let written = edited(&yaml(GADGET), "add /spec/retries 3");
     assert_only_warns(&scene, &written, "schema is not loaded");
+    assert!(scene.delete(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "shop"}})).allowed);
     let mut cluster_scoped = scene.request(None, Some(&written));
     cluster_scoped["namespace"] = Value::Null;
     assert_eq!(found(&scene.judge(&cluster_scoped, Phase::Validate)), "warn added spec.retries");

@@ -160,3 +160,42 @@ fn a_deletion_names_the_declared_objects_that_go_with_it() {
     assert_eq!(found(&scene.delete(&namespace("empty"))), "");
     assert_eq!(found(&scene.delete(&edited(&yaml(WEB), "add /metadata/deletionTimestamp '2026-01-01T00:00:00Z'"))), "");
 }
+
+#[test]
+fn a_null_in_a_map_may_be_stored_as_a_zero_or_not_at_all() {
+    let secret =
+        "{apiVersion: v1, kind: Secret, metadata: {name: a, annotations: {note: null}}, stringData: {word: null}}";
+    let with_null_limit = edited(&yaml(WEB), "set APP/resources {limits: {cpu: null}}").to_string();
+    let scene = Scene::new("", &[secret, &with_null_limit]);
+    let create = |manifest: &str, edits| found(&scene.validate(None, &edited(&yaml(manifest), edits)));
+    assert_eq!(create(secret, "drop /stringData; add /data {word: ''}; set /metadata/annotations/note ''"), "");
+    assert_eq!(create(secret, "drop /stringData; drop /metadata/annotations"), "");
+    assert_eq!(create(secret, "drop /stringData; add /data {word: YQ==}"), "deny added data.word");
+    assert_eq!(create(WEB, "set APP/resources {limits: {cpu: '0'}}"), "");
+    assert_eq!(create(WEB, "set APP/resources {}"), "");
+}
+
+#[test]
+fn only_a_controller_may_drop_a_declared_zero_with_a_warning() {
+    let declared = edited(&yaml(GADGET), "add /spec/paused false").to_string();
+    let scene = Scene::new("", &[&declared]);
+    scene.assert_updates(&declared, &[("", "drop /spec/paused", "deny removed spec.paused")]);
+    scene.by("system:serviceaccount:ops:operator", &[]).assert_updates(
+        &declared,
+        &[("", "drop /spec/paused", "warn removed spec.paused"), ("", "drop /spec/size", "deny removed spec.size")],
+    );
+}
+
+#[test]
+fn the_default_pull_policy_is_always_only_for_a_valid_latest_image() {
+    let digest = format!("@sha256:{}", "a".repeat(64));
+    let always = ["web".to_owned(), "Host:5000/a/web".into(), "web:latest".into(), format!("web:latest{digest}")];
+    let otherwise = ["web:1".to_owned(), format!("web{digest}"), "web:".into(), "web-".into(), "IMAGE".into()];
+    for (images, policy) in [(&always[..], "Always"), (&otherwise, "IfNotPresent")] {
+        for image in images {
+            let declared = edited(&yaml(WEB), &format!("set APP/image '{image}'"));
+            let written = edited(&declared, &format!("add APP/imagePullPolicy {policy}"));
+            assert_eq!(found(&Scene::new("", &[&declared.to_string()]).validate(None, &written)), "", "{image}");
+        }
+    }
+}

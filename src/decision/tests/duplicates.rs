@@ -35,6 +35,11 @@ fn a_name_in_env_may_repeat_only_through_a_reference() {
             ("", "add APP/env/- {name: HOST, value: other}", ""),
             ("", "add APP/env/0 {name: URL, value: 'tcp://$(HOST)'}", ""),
             ("", "add APP/env/- {name: URL, value: 'tcp://$(HOST)'}", "fix duplicate APP.env[name=URL]"),
+            (
+                "",
+                "add APP/env/- {name: HOST, value: db}; add APP/env/- {name: URL, value: 'tcp://$(HOST)'}",
+                "fix duplicate APP.env[name=URL]; fix duplicate APP.env[name=HOST]",
+            ),
             (debug, debug, "fix duplicate APP.env[name=LEVEL]"),
             // Removing this repeat would let `debug` win.
             (debug, "add APP/env/- {name: LEVEL, value: info}", "deny conflict APP.env[name=LEVEL]"),
@@ -103,6 +108,11 @@ fn a_pod_template_in_a_custom_resource_has_the_built_in_lists() {
                 "fix duplicate spec.free.template.spec.containers[name=a].env[name=A]",
             ),
             (older, &format!("set {env}/0/value 1m0s"), ""),
+            (
+                older,
+                &format!("add {env}/- {{name: B, value: ''}}; add {env}/- {{name: B}}"),
+                "fix duplicate spec.free.template.spec.containers[name=a].env[name=B]",
+            ),
             ("", "add /spec/free/steps/- {pause: 5}", "warn suspected spec.free.steps[3]"),
         ],
     );

@@ -85,3 +85,27 @@ rules:
         ],
     );
 }
+
+#[test]
+fn a_repair_passes_whichever_entry_git_is_most_like() {
+    let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a}, rules: [{resources: [pods], verbs: [get, list, watch]}]}";
+    let older = "set /rules/0/verbs [get]; add /rules/0 {resources: [secrets], verbs: [get, list, watch]}";
+    Scene::new("", &[role])
+        .assert_updates(role, &[(older, "add /rules/1/verbs/- list", ""), (older, "drop /rules/0/verbs/2", "")]);
+    let moved_port = "set APP/ports [{containerPort: 81, name: other}]";
+    Scene::new("", &[WEB]).assert_updates(WEB, &[(moved_port, "set APP/ports/0/containerPort 80", "")]);
+}
+
+#[test]
+fn moving_older_drift_in_an_ordered_list_is_new_drift() {
+    let cases = [
+        ("add APP/args/- root", "move APP/args/4 3", "deny reordered APP.args"),
+        ("add POD/initContainers/- {name: mesh, image: m}", "move POD/initContainers/2 0", ""),
+        (
+            "add POD/initContainers/- {name: other, image: m}",
+            "move POD/initContainers/2 0",
+            "deny reordered POD.initContainers",
+        ),
+    ];
+    Scene::new("rules: [{allowAdded: ['**.initContainers[name=mesh]']}]", &[WEB]).assert_updates(WEB, &cases);
+}

@@ -19,10 +19,14 @@ rules:
       - {path: "**.volumeMounts", keys: [mountPath], conflicts: false, having: [mountPath, name]}
     quantities: ["**.resources.limits.*", "**.resources.requests.*"]
     text:
+      - "**.*Annotations"
+      - "**.*Args"
+      - "**.*Env"
+      - "**.*Envs"
+      - "**.*Labels"
       - "**.annotations"
       - "**.args"
       - "**.command"
       - "**.env"
       - "**.labels"
-      - "**.matchLabels"
       - "**.nodeSelector"

@@ -97,3 +97,26 @@ fn a_list_grows_on_every_update_only_without_the_webhook() {
         .assert_allowed();
     assert_eq!(operator.get(WEB_URL).body.pointer(&format!("{env}/0/name")).unwrap(), "HOST");
 }
+
+#[test]
+fn ownership_follows_what_the_write_really_changed() {
+    let lab = synced(Lab::with_cluster());
+    let gadget = GADGET.replace("{pause: 5}", "{resources: {requests: {cpu: 500m}}}");
+    lab.declare("gadget.yaml", &gadget);
+    let _gate = lab.serve().enforce().config("rules: [{ignore: ['**.env']}]").start_registered();
+    let operator = lab.api(OPERATOR);
+
+    // The list is owned as a whole, and a Go client adds an empty struct to it as it respells.
+    let steps = json!([{"weight": 10, "resources": {}}, {"resources": {"requests": {"cpu": "0.5"}}}, {"weight": 50}]);
+    operator
+        .merge(GADGET_URL, &json!({"spec": {"free": {"steps": steps}}}))
+        .outcome()
+        .assert_warned(&["steps[0].resources"]);
+    gitops_applies(&lab, &gadget.replace("500m", "600m")).assert_allowed();
+
+    let (env, entry) = (format!("{POD}/containers/0/env"), json!({"name": "LEVEL", "value": "debug"}));
+    let change = json!([{"op": "replace", "path": format!("{env}/0"), "value": entry}, {"op": "add", "path": format!("{env}/-"), "value": entry}]);
+    let stored = operator.json_patch(&format!("{WEB_URL}?fieldManager=operator"), &change).body;
+    assert!(owned_by(&stored, "operator").contains(r#"{"k:{\"name\":\"LEVEL\"}":{"f:value":{}}}"#), "{stored}");
+    assert!(owned_by(&stored, "gitops").contains(r#""k:{\"name\":\"LEVEL\"}":{".":{},"f:name":{}}"#), "{stored}");
+}

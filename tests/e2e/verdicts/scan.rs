@@ -76,3 +76,17 @@ fn a_crd_may_go_and_return_in_another_version() {
     scan(&lab).assert_success();
     assert!(!gate.log().contains("\"ERROR\""));
 }
+
+#[test]
+fn what_a_plugin_may_add_is_drift_once_a_manager_wrote_it() {
+    let lab = Lab::with_cluster();
+    let class = "apiVersion: networking.k8s.io/v1\nkind: IngressClass\nspec: {controller: a.example/b}\n\
+                 metadata: {name: inner, annotations: {ingressclass.kubernetes.io/is-default-class: 'true'}}\n";
+    lab.declare("class.yaml", class);
+    let ingress =
+        "apiVersion: networking.k8s.io/v1\nkind: Ingress\nmetadata: {name: web}\nspec: {rules: [{host: a.example}]}\n";
+    lab.declare("ingress.yaml", ingress);
+    scan(&lab).assert_success();
+    lab.shell(ALICE, r#"kubectl patch ingress web -p '{"spec": {"ingressClassName": "public"}}'"#).assert_success();
+    assert_eq!(findings(&scan(&lab).json()), ["added spec.ingressClassName"]);
+}
