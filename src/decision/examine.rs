@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Declaration, Snapshot};
 use crate::compare::{Finding, drift, remove_duplicates, respellings};
 use crate::field::{FieldPath, PatternTree};
-use crate::object::{HIDDEN, Manifest, ObjectId, is_secret_field};
+use crate::object::{HIDDEN, Json, Manifest, ObjectId, is_secret_field};
 use crate::policy::{Exemption, Operation, Rules, Subject, User};
 use crate::schema::{Form, Kind, Reader};
 
@@ -128,20 +128,34 @@ impl<'a> Case<'a> {
         drift(declared, stored, written, exemptions, self.is_custom())
     }
 
-    /// Examines against the declaration that fits best, which matters if git has several.
-    pub fn examine_against_git(
+    /// Examines an object that has no earlier version.
+    pub fn examine_object(&self, object: &Value, checks: Checks) -> (Vec<Finding>, Option<&'a Declaration>) {
+        self.with_best_fit(|manifest| {
+            self.examine(manifest.zip(manifest.map(Manifest::value).as_ref()), None, object, checks)
+        })
+    }
+
+    pub fn examine_update(
         &self,
-        stored: Option<&Value>,
-        written: &Value,
+        stored: &Json<'_>,
+        written: &Json<'_>,
         checks: Checks,
     ) -> (Vec<Finding>, Option<&'a Declaration>) {
+        self.with_best_fit(|manifest| {
+            let content = manifest.and_then(Manifest::content);
+            let declared = content.as_ref().and_then(|content| content.json().ok());
+            let [declared, stored, written] = self.reader(self.version).narrow([declared, Some(stored), Some(written)]);
+            self.examine(manifest.zip(declared.as_ref()), stored.as_ref(), &written.unwrap_or_default(), checks)
+        })
+    }
+
+    /// Examines against the declaration that gives the fewest findings, which matters if git has several.
+    fn with_best_fit(
+        &self,
+        examine: impl Fn(Option<&Manifest>) -> Vec<Finding>,
+    ) -> (Vec<Finding>, Option<&'a Declaration>) {
         let comparable = self.declarations.iter().filter(|declaration| self.is_comparable(&declaration.manifest));
-        let examined = comparable.map(|declaration| {
-            let manifest = &declaration.manifest;
-            (self.examine(Some((manifest, &manifest.value())), stored, written, checks), Some(declaration))
-        });
-        examined
-            .min_by_key(|(findings, _)| findings.len())
-            .unwrap_or_else(|| (self.examine(None, stored, written, checks), None))
+        let examined = comparable.map(|declaration| (examine(Some(&declaration.manifest)), Some(declaration)));
+        examined.min_by_key(|(findings, _)| findings.len()).unwrap_or_else(|| (examine(None), None))
     }
 }

@@ -49,7 +49,7 @@ pub fn inspect_live(
         }
     };
     let checks = Checks { drift: true, repeats: true, respellings: false };
-    let (findings, declaration) = case.examine_against_git(None, object, checks);
+    let (findings, declaration) = case.examine_object(object, checks);
     if declaration.is_none() {
         return Err(case.incomparable(first));
     }
@@ -63,7 +63,7 @@ pub fn inspect_live(
         let name = manager.map(|manager| manager.name.clone());
         let left = remaining.entry((name, operation.as_str())).or_insert_with_key(|(name, _)| {
             let case = Case::new(snapshot, id, version, &Author::Manager(name.as_deref(), operation));
-            let found = case.examine_against_git(None, object, checks).0.into_iter();
+            let found = case.examine_object(object, checks).0.into_iter();
             found
                 .filter(|left| case.rules.action(left.kind) != Action::Ignore)
                 .map(|left| left.path.to_string())

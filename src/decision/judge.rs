@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::examine::{Author, Case, Checks};
 use super::managed_fields::ManagedFields;
-use super::request::Unreadable;
 use super::sentence::{Circumstances, Currency};
-use super::{Body, Declaration, Request, Snapshot, Verdict, patch};
+use super::{Declaration, Request, Snapshot, Verdict, patch};
 use crate::compare::{Detail, Finding, Leniency};
-use crate::object::ObjectId;
+use crate::field::Tree;
+use crate::object::{Content, Json, ObjectId, TooDeep};
 use crate::policy::{Action, FindingType, Mode, Operation, Writer};
 
 /// A finding belongs to one phase: to `Mutate` if it is fixed there, and else to `Validate`.
@@ -40,9 +40,9 @@ pub fn judge(snapshot: &Snapshot, request: &Request<'_>, phase: Phase, currency:
     if phase == Phase::Mutate && (verdict.mode == Mode::Audit || !request.subresource().is_empty()) {
         return verdict;
     }
-    if let Err(unreadable) = decide(&case, request, phase, currency, &mut verdict) {
+    if let Err(too_deep) = decide(&case, request, phase, currency, &mut verdict) {
         verdict.findings.clear();
-        verdict.unchecked = (phase == Phase::Validate).then(|| format!("{id} was not checked: {unreadable}"));
+        verdict.unchecked = (phase == Phase::Validate).then(|| format!("{id} was not checked: {too_deep}"));
     }
     verdict.concluded()
 }
@@ -64,18 +64,19 @@ fn decide(
     phase: Phase,
     currency: Currency,
     verdict: &mut Verdict,
-) -> Result<(), Unreadable> {
+) -> Result<(), TooDeep> {
     let Some(object) = request.object.as_ref().or(request.old_object.as_ref()) else { return Ok(()) };
-    let metadata = &object.content()?["metadata"];
-    if request.operation != Operation::Create && !metadata["deletionTimestamp"].is_null() {
+    let object = object.json()?;
+    let metadata = object.at(&["metadata"]);
+    if request.operation != Operation::Create && metadata.at(&["deletionTimestamp"]).as_str().is_some() {
         return Ok(());
     }
     let is_owned =
-        metadata["ownerReferences"].as_array().into_iter().flatten().any(|owner| owner["controller"] == true);
+        metadata.at(&["ownerReferences"]).entries().iter().any(|owner| *owner.at(&["controller"]) == Json::Bool(true));
     let mut outcome = match (request.operation, phase) {
         (Operation::Connect, _) | (Operation::Delete, Phase::Mutate) => return Ok(()),
-        (Operation::Delete, Phase::Validate) => deletion(case, object.content()?),
-        _ if request.subresource() == "scale" => scaling(case, request, object.content()?)?,
+        (Operation::Delete, Phase::Validate) => deletion(case, object),
+        _ if request.subresource() == "scale" => scaling(case, request, object)?,
         _ => write(case, request, object, phase)?,
     };
     let circumstances = Circumstances::of(case, outcome.declaration, verdict, is_owned, currency);
@@ -85,30 +86,27 @@ fn decide(
     let judged = outcome.findings.into_iter().filter_map(|finding| circumstances.sentence(finding, phase));
     verdict.findings = judged.filter(|judged| phase == Phase::Validate || judged.action == Action::Fix).collect();
     verdict.unchecked = outcome.unchecked;
-    verdict.object_uid = metadata["uid"].as_str().map(str::to_owned);
+    verdict.object_uid = metadata.at(&["uid"]).as_str().map(str::to_owned);
     if phase == Phase::Mutate && !verdict.findings.is_empty() {
-        let stored = request.old_object.as_ref().map(Body::whole).transpose()?;
-        verdict.patch = patch::fixing(&verdict.findings, stored.as_ref(), &object.whole()?);
+        let (stored, written) = request.whole_objects()?;
+        verdict.patch = patch::fixing(&verdict.findings, stored.as_ref(), &written);
     }
     Ok(())
 }
 
-fn write<'a>(
-    case: &Case<'a>,
-    request: &Request<'_>,
-    object: &Body<'_>,
-    phase: Phase,
-) -> Result<Outcome<'a>, Unreadable> {
-    let old_object = request.old_object.as_ref().filter(|_| request.operation == Operation::Update);
-    let (stored, written) = (old_object.map(Body::content).transpose()?, object.content()?);
+fn write<'a>(case: &Case<'a>, request: &Request<'_>, written: &Json<'_>, phase: Phase) -> Result<Outcome<'a>, TooDeep> {
+    let stored = request.old_object.as_ref().filter(|_| request.operation == Operation::Update);
+    let stored = stored.map(Content::json).transpose()?;
     let checks = Checks { drift: phase == Phase::Validate, repeats: true, respellings: true };
-    let (mut findings, declaration) = case.examine_against_git(stored, written, checks);
+    let (mut findings, declaration) = match stored {
+        Some(stored) => case.examine_update(stored, written, checks),
+        None => case.examine_object(&written.to_value(), checks),
+    };
 
     // Where git is silent, a field's own manager may spell it as it likes.
-    if let Some(old_object) =
-        old_object.filter(|_| findings.iter().any(|finding| finding.detail == Detail::StoredSpelling))
+    if findings.iter().any(|finding| finding.detail == Detail::StoredSpelling)
+        && let (Some(before), after) = request.whole_objects()?
     {
-        let (before, after) = (old_object.whole()?, object.whole()?);
         let manager = request.options.as_ref().and_then(|options| options.field_manager.as_deref());
         let kept = ManagedFields::of(&after).kept_from(&ManagedFields::of(&before), &after, manager);
         findings.retain(|finding| finding.detail != Detail::StoredSpelling || !kept.covers(&finding.path));
@@ -119,15 +117,17 @@ fn write<'a>(
     let changes_anything = |first: &&Declaration| {
         let mut as_stored = (*first.manifest).clone();
         as_stored.version = case.version.to_owned();
-        stored.is_none_or(|stored| !case.examine(Some((&as_stored, stored)), None, written, Checks::DRIFT).is_empty())
+        stored.is_none_or(|stored| {
+            !case.examine(Some((&as_stored, &stored.to_value())), None, &written.to_value(), Checks::DRIFT).is_empty()
+        })
     };
     let unchecked = incomparable.filter(changes_anything).map(|first| case.incomparable(first));
     Ok(Outcome { findings, declaration, unchecked })
 }
 
 /// Compares the one field that the `scale` subresource writes.
-fn scaling<'a>(case: &Case<'a>, request: &Request<'_>, scale: &Value) -> Result<Outcome<'a>, Unreadable> {
-    let old_scale = request.old_object.as_ref().map(Body::content).transpose()?;
+fn scaling<'a>(case: &Case<'a>, request: &Request<'_>, scale: &Json<'_>) -> Result<Outcome<'a>, TooDeep> {
+    let old_scale = request.old_object.as_ref().map(Content::json).transpose()?;
     let examined = case.declarations.iter().filter_map(|declaration| {
         let manifest = &declaration.manifest;
         let kind = case.kind?;
@@ -138,7 +138,8 @@ fn scaling<'a>(case: &Case<'a>, request: &Request<'_>, scale: &Value) -> Result<
             .replicas_path;
         let with_replicas = |replicas: Value| path.iter().rev().fold(replicas, |inner, field| json!({ field: inner }));
         // A scale of zero leaves the field out.
-        let scaled = |scale: &Value| with_replicas(scale["spec"]["replicas"].as_i64().unwrap_or(0).into());
+        let scaled =
+            |scale: &Json<'_>| with_replicas(scale.at(&["spec", "replicas"]).to_value().as_i64().unwrap_or(0).into());
         let declared = with_replicas(path.iter().fold(&manifest.value(), |value, field| &value[field]).clone());
         let mut findings =
             case.examine(Some((manifest, &declared)), old_scale.map(scaled).as_ref(), &scaled(scale), Checks::DRIFT);
@@ -152,12 +153,12 @@ fn scaling<'a>(case: &Case<'a>, request: &Request<'_>, scale: &Value) -> Result<
 }
 
 /// The API server sends no review, or only the control plane's, for what a CRD or Namespace takes along.
-fn deletion<'a>(case: &Case<'a>, object: &Value) -> Outcome<'a> {
+fn deletion<'a>(case: &Case<'a>, object: &Json<'_>) -> Outcome<'a> {
     let required =
         |declarations: &'a [Declaration]| declarations.iter().find(|declaration| declaration.manifest.must_exist());
-    let (group, kind) = (&object["spec"]["group"], &object["spec"]["names"]["kind"]);
+    let (group, kind) = (object.at(&["spec", "group"]).as_str(), object.at(&["spec", "names", "kind"]).as_str());
     let holds = |id: &ObjectId| {
-        if case.id.is_crd() { *group == id.group && *kind == id.kind } else { id.namespace == case.id.name }
+        if case.id.is_crd() { group == Some(&id.group) && kind == Some(&id.kind) } else { id.namespace == case.id.name }
     };
     let mut held = Vec::new();
     if case.id.is_crd() || case.id.is_namespace() {

@@ -24,7 +24,7 @@ pub use inspect::{Inspected, inspect_declared, inspect_live};
 pub use judge::{Phase, judge};
 pub use managed_fields::Manager;
 pub use message::shown;
-pub use request::{Body, Request};
+pub use request::Request;
 pub use review::{API_VERSION, BadReview};
 pub use sentence::Currency;
 pub use snapshot::{ClusterSchemas, Snapshot};

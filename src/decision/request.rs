@@ -1,14 +1,9 @@
-//! An admission request. Its objects are parsed only if, and only as far as, a verdict needs them.
+//! An admission request.
 
-use std::fmt;
-use std::sync::OnceLock;
+use serde::Deserialize;
+use serde_json::Value;
 
-use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
-use serde_json::{Map, Value};
-
-use crate::object::ObjectId;
+use crate::object::{Content, ObjectId, TooDeep};
 use crate::policy::{Operation, User};
 
 #[derive(Debug, Default, Deserialize)]
@@ -25,11 +20,14 @@ pub struct Request<'a> {
     #[serde(default)]
     pub user_info: User,
     #[serde(borrow)]
-    pub object: Option<Body<'a>>,
+    pub object: Option<Content<'a>>,
     #[serde(borrow)]
-    pub old_object: Option<Body<'a>>,
+    pub old_object: Option<Content<'a>>,
     pub dry_run: Option<bool>,
     pub options: Option<WriteOptions>,
+    /// The review that it came in.
+    #[serde(skip)]
+    pub review: &'a str,
 }
 
 #[derive(Debug, Deserialize)]
@@ -55,8 +53,11 @@ pub struct GroupVersionResource {
 }
 
 impl Request<'_> {
-    pub fn object_bytes(&self) -> usize {
-        self.object.iter().chain(&self.old_object).map(|body| body.json.get().len()).sum()
+    /// The stored and the written object with their `managedFields`, which few verdicts need.
+    pub(super) fn whole_objects(&self) -> Result<(Option<Value>, Value), TooDeep> {
+        let mut review: Value = serde_json::from_str(self.review).map_err(|_| TooDeep)?;
+        let mut take = |pointer| review.pointer_mut(pointer).map(Value::take).filter(Value::is_object);
+        Ok((take("/request/oldObject"), take("/request/object").unwrap_or_default()))
     }
 
     pub(super) fn subresource(&self) -> &str {
@@ -66,7 +67,7 @@ impl Request<'_> {
     /// The identity of the object that is written, as a `kind` of that `group`.
     pub(super) fn id(&self, group: &str, kind: &str) -> ObjectId {
         // A collection delete, and a create with a generated name, name the object only within it.
-        let stated = |body: &Body<'_>| Some(body.content().ok()?["metadata"]["name"].as_str()?.to_owned());
+        let stated = |object: &Content<'_>| Some(object.json().ok()?.at(&["metadata", "name"]).as_str()?.to_owned());
         let name = self.name.clone().filter(|name| !name.is_empty());
         let mut id = ObjectId {
             group: group.to_owned(),
@@ -78,82 +79,5 @@ impl Request<'_> {
             id.namespace.clear();
         }
         id
-    }
-}
-
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("the object is not a JSON object, or nests deeper than 127 levels")]
-pub struct Unreadable;
-
-/// An object in JSON.
-#[derive(Debug, Deserialize)]
-#[serde(from = "&RawValue")]
-pub struct Body<'a> {
-    #[serde(borrow)]
-    json: &'a RawValue,
-    content: OnceLock<Result<Value, Unreadable>>,
-}
-
-impl<'a> From<&'a RawValue> for Body<'a> {
-    fn from(json: &'a RawValue) -> Self {
-        Self { json, content: OnceLock::new() }
-    }
-}
-
-impl Body<'_> {
-    pub fn is_object(&self) -> bool {
-        self.json.get().starts_with('{')
-    }
-
-    /// The object without `status` and `managedFields`, which are most of its bytes.
-    pub fn content(&self) -> Result<&Value, Unreadable> {
-        let parse = || Without::Status.deserialize(self.json).map_err(|_| Unreadable);
-        self.content.get_or_init(parse).as_ref().map_err(Clone::clone)
-    }
-
-    pub fn whole(&self) -> Result<Value, Unreadable> {
-        Value::deserialize(self.json).map_err(|_| Unreadable)
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Without {
-    Status,
-    ManagedFields,
-}
-
-impl<'de> DeserializeSeed<'de> for Without {
-    type Value = Value;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Without {
-    type Value = Value;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let mut fields = Map::new();
-        while let Some(name) = map.next_key::<String>()? {
-            let value = match (self, name.as_str()) {
-                (Self::Status, "status") | (Self::ManagedFields, "managedFields") => {
-                    map.next_value::<IgnoredAny>()?;
-                    continue;
-                }
-                (Self::Status, "metadata") => map.next_value_seed(Self::ManagedFields)?,
-                _ => map.next_value()?,
-            };
-            fields.insert(name, value);
-        }
-        Ok(fields.into())
     }
 }

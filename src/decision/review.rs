@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use super::Request;
+use crate::object::{Content, Json};
 use crate::policy::Operation;
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
@@ -12,6 +13,8 @@ pub const API_VERSION: &str = "admission.k8s.io/v1";
 pub enum BadReview {
     #[error("the review is not JSON: {0}")]
     NotJson(serde_json::Error),
+    #[error("the review is not JSON: {0}")]
+    NotText(#[from] std::str::Utf8Error),
     #[error("the review is malformed at {path}: {reason}")]
     Malformed { path: String, reason: String },
     #[error("the review is not an AdmissionReview of {API_VERSION}")]
@@ -31,15 +34,18 @@ struct Review<'a> {
 
 impl<'a> Request<'a> {
     pub fn from_review(json: &'a [u8]) -> Result<Self, BadReview> {
+        let review = std::str::from_utf8(json)?;
         let Review { api_version, kind, request } =
-            serde_json::from_slice(json).map_err(|error| explain(json, error))?;
-        let has = |body: &Option<super::Body<'_>>| body.as_ref().is_some_and(super::Body::is_object);
+            serde_json::from_str(review).map_err(|error| explain(json, error))?;
+        let has = |object: &Option<Content<'_>>| {
+            object.as_ref().is_some_and(|object| matches!(object.json(), Ok(Json::Map(_)) | Err(_)))
+        };
         match request.operation {
             _ if api_version != API_VERSION || kind != "AdmissionReview" => Err(BadReview::WrongKind),
             _ if request.uid.is_empty() => Err(BadReview::Lacks("a uid")),
             Operation::Create | Operation::Update if !has(&request.object) => Err(BadReview::Lacks("an object")),
             Operation::Update if !has(&request.old_object) => Err(BadReview::Lacks("an oldObject")),
-            _ => Ok(request),
+            _ => Ok(Self { review, ..request }),
         }
     }
 }

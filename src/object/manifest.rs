@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Document, Lines, ObjectId, split_api_version};
+use super::{Content, Document, Lines, ObjectId, split_api_version};
 use crate::field::Pattern;
 
 const UNKNOWN: &str = "(driftgate: unknown)";
@@ -74,6 +74,10 @@ impl Manifest {
     pub fn value(&self) -> Value {
         // The text came from a value within the reader's nesting limit, so it always parses.
         serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    pub fn content(&self) -> Option<Content<'_>> {
+        serde_json::from_str(&self.json).ok()
     }
 
     /// Whether both say the same, but for naming the namespace or leaving it to the source.

@@ -2,6 +2,7 @@
 
 mod dialect;
 mod id;
+mod json;
 mod lines;
 mod manifest;
 mod scalar;
@@ -10,6 +11,7 @@ mod source_state;
 mod yaml;
 
 pub use id::{ObjectId, split_api_version};
+pub use json::{Content, Json, TooDeep};
 pub use lines::Lines;
 pub use manifest::{Manifest, is_unknown, unknown};
 pub use secret::{HIDDEN, is_secret, is_secret_field, mask_secret};

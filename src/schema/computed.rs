@@ -35,6 +35,23 @@ pub(super) fn complete<'a>(type_name: &str, fields: &mut Fields<'a>, source: Opt
     }
 }
 
+/// The types above whose defaults depend on more than their own scalar fields.
+pub(super) fn reads_nested_values(type_name: &str) -> bool {
+    matches!(
+        type_name,
+        "core.v1.ServiceSpec"
+            | "core.v1.Volume"
+            | "core.v1.PersistentVolumeClaim"
+            | "core.v1.NodeSpec"
+            | "core.v1.Pod"
+            | "core.v1.LimitRangeItem"
+            | "core.v1.ReplicationController"
+            | "core.v1.Secret"
+            | "batch.v1.Job"
+            | "networking.v1.NetworkPolicySpec"
+    )
+}
+
 fn pull_policy<'a>(fields: &mut Fields<'a>, image: &str, policy: &'a str) {
     let Some(image) = fields.get(image) else { return fields.default(policy, text("IfNotPresent")) };
     if image.is_unknown() {

@@ -8,7 +8,9 @@ mod facts;
 mod fields;
 mod form;
 mod kind;
+mod narrow;
 mod openapi;
+mod place;
 mod reader;
 mod types;
 

@@ -4,20 +4,19 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Number, Value};
 
-use super::catalog::built_in_types;
 use super::computed;
 use super::fields::Fields;
-use super::types::{Format, TypeRef};
-use super::{Defaults, Fact, Form, Identity, List, ListShape, Meaning, Origin, TypeFacts, Version};
-use crate::field::{Cursor, GoDuration, Quantity, Tree};
+use super::narrow::is_left_out;
+use super::place::Place;
+use super::types::Format;
+use super::{Defaults, Fact, Form, List, Meaning, Origin, TypeFacts, Version};
+use crate::field::{Cursor, GoDuration, Tree};
 use crate::object::is_unknown;
 
 /// The rest of `metadata` is the object's identity and the server's bookkeeping.
 const COMPARED_METADATA: [&str; 4] = ["annotations", "finalizers", "labels", "ownerReferences"];
 /// Stops a rule whose defaults give rise to themselves.
 const MAX_NESTED_DEFAULTS: u8 = 6;
-
-static UNKNOWN_LIST: ListShape = ListShape::identified_by(Identity::Position);
 
 pub struct Reader<'a> {
     /// `None` reads the object as written.
@@ -27,28 +26,9 @@ pub struct Reader<'a> {
     pub type_facts: &'a TypeFacts,
 }
 
-/// What is known of one field.
-#[derive(Clone, Default)]
-struct Place<'a> {
-    schema: Option<TypeRef<'a>>,
-    /// The built-in type that a custom resource has here.
-    embedded: Option<TypeRef<'a>>,
-    facts: Cursor<'a, Fact>,
-    /// The server holds it in Go types, which lose most zero values.
-    is_go: bool,
-    is_text: bool,
-    is_unvetted: bool,
-    drops_zero: bool,
-    /// The server keeps a zero here, but the embedded type gives it no meaning.
-    zero_means_nothing: bool,
-    is_map_value: bool,
-    nested_defaults: u8,
-}
-
 impl<'a> Reader<'a> {
     pub fn read(&self, object: &'a Value) -> Form<'a> {
-        let schema = self.version.and_then(Version::root);
-        let root = self.settled(Place { schema, facts: self.facts.clone(), is_go: !self.custom, ..Place::default() });
+        let root = self.root_place();
         let metadata = object.get("metadata").and_then(Value::as_object).into_iter().flatten();
         let metadata = metadata.filter(|(name, _)| COMPARED_METADATA.contains(&name.as_str()));
         let content = object.as_object().into_iter().flatten();
@@ -121,7 +101,7 @@ impl<'a> Reader<'a> {
                 defaults.values.iter().for_each(|(name, value)| self.apply_default(&mut fields, name, value, place));
             }
         }
-        if let Some(type_name) = place.schema.and_then(|schema| schema.this.name.as_deref()) {
+        if let Some(type_name) = place.type_name() {
             computed::complete(type_name, &mut fields, source);
         }
         fields.into()
@@ -141,20 +121,10 @@ impl<'a> Reader<'a> {
     }
 
     fn list(&self, written: &'a [Value], place: &Place<'a>) -> Meaning<'a> {
-        let (schema, embedded) = (place.schema.and_then(TypeRef::element), place.embedded.and_then(TypeRef::element));
-        let ruled = place.facts.values().rev().find_map(|fact| match fact {
-            Fact::List { shape, having } if declares_all(schema, having) => Some(shape),
-            _ => None,
-        });
-        let from_schema = || [place.schema, place.embedded].into_iter().find_map(|list| list?.this.list.as_ref());
-        let entry = |(index, value)| {
-            let facts = place.facts.entry(index, &[value]);
-            Form { index, ..self.value(value, &self.settled(place.below(schema, embedded, facts))) }
-        };
-        Meaning::List(List {
-            shape: ruled.or_else(from_schema).unwrap_or(&UNKNOWN_LIST),
-            entries: written.iter().enumerate().map(entry).collect(),
-        })
+        let shape = place.list_shape();
+        let entries = written.iter().enumerate().filter(|(_, entry)| !is_left_out(shape, entry));
+        let read = |(index, entry)| Form { index, ..self.value(entry, &self.entry_place(place, index, entry)) };
+        Meaning::List(List { shape, entries: entries.map(read).collect() })
     }
 
     fn text(&self, text: &'a str, place: &Place<'a>) -> Meaning<'a> {
@@ -179,85 +149,6 @@ impl<'a> Reader<'a> {
         let whole = || (float.fract() == 0.0 && float.abs() < 1e38).then_some(float as i128);
         quantity.unwrap_or_else(|| number.as_i128().or_else(whole).map_or(Meaning::Float(float), Meaning::Integer))
     }
-
-    /// `None` if the server prunes the field.
-    fn field_place(&self, parent: &Place<'a>, name: &str) -> Option<Place<'a>> {
-        let field = parent.schema.and_then(|schema| schema.field(name));
-        let schema = field.map(|(schema, _)| schema).or_else(|| parent.schema?.element());
-        match parent.schema {
-            Some(outer) if outer.is_resource && name == "metadata" => return Some(self.metadata_place(parent)),
-            Some(outer) if outer.is_resource && matches!(name, "apiVersion" | "kind") => {}
-            Some(outer) if outer.prunes && schema.is_none() => return None,
-            _ => {}
-        }
-        let embedded_field = parent.embedded.and_then(|outer| outer.field(name));
-        let embedded = embedded_field.map(|(inner, _)| inner).or_else(|| parent.embedded?.element());
-        let mut place = parent.below(schema, embedded, parent.facts.field(name));
-        place.is_text |= name == "metadata";
-        place.is_map_value = field.is_none();
-        place.zero_means_nothing = embedded_field.is_some_and(|(_, field)| !field.keeps_zero);
-        if let Some((_, field)) = field {
-            place.is_unvetted |= !field.is_vetted;
-            place.drops_zero = parent.is_go && !field.keeps_zero;
-        }
-        Some(self.settled(place))
-    }
-
-    /// Even a custom resource's metadata is held in Go types.
-    fn metadata_place(&self, parent: &Place<'a>) -> Place<'a> {
-        let schema = built_in_types().named("meta.v1.ObjectMeta");
-        self.settled(Place {
-            is_go: true,
-            drops_zero: true,
-            ..parent.below(schema, None, parent.facts.field("metadata"))
-        })
-    }
-
-    /// Takes in what the facts at a place and its type say about it.
-    fn settled(&self, mut place: Place<'a>) -> Place<'a> {
-        for fact in place.facts.values() {
-            match fact {
-                Fact::Text => place.is_text = true,
-                Fact::EmptyIsAbsent => place.drops_zero = true,
-                Fact::Embeds(embedding) if !place.is_go && declares_all(place.schema, &embedding.having) => {
-                    place.embedded = built_in_types().named(&embedding.type_name);
-                }
-                _ => {}
-            }
-        }
-        let typed = place.embedded.or(place.schema);
-        if let Some(facts) = typed.and_then(|typed| self.type_facts.get(typed.this.name.as_ref()?)) {
-            place.facts.enter_first(facts);
-        }
-        place
-    }
-}
-
-impl<'a> Place<'a> {
-    fn below(&self, schema: Option<TypeRef<'a>>, embedded: Option<TypeRef<'a>>, facts: Cursor<'a, Fact>) -> Self {
-        Self { schema, embedded, facts, drops_zero: false, zero_means_nothing: false, is_map_value: false, ..*self }
-    }
-
-    fn format(&self) -> Format {
-        let ruled = self.facts.values().rev().find_map(|fact| match fact {
-            Fact::Quantity => Some(Format::Quantity),
-            Fact::Duration => Some(Format::Duration),
-            _ => None,
-        });
-        let embedded = || self.embedded.map(|embedded| embedded.format).filter(|format| *format == Format::Quantity);
-        ruled.or_else(embedded).or(self.schema.map(|schema| schema.format)).unwrap_or_default()
-    }
-
-    fn quantity(&self, text: &str) -> Option<Meaning<'a>> {
-        let quantity = Quantity::parse(text)?;
-        // The server keeps thousandths in a resource list, and billionths elsewhere.
-        let precision = if self.is_map_value { -3 } else { -9 };
-        Some(Meaning::Quantity(if self.is_go { quantity.rounded_up(precision) } else { quantity }))
-    }
-}
-
-fn declares_all(schema: Option<TypeRef<'_>>, names: &[String]) -> bool {
-    names.is_empty() || schema.is_some_and(|schema| schema.declares_all(names))
 }
 
 fn conditions_hold(defaults: &Defaults, fields: &Fields<'_>) -> bool {

@@ -41,6 +41,6 @@ impl State {
 
     fn judge_now(&self, request: &Request<'_>, phase: Phase, currency: Currency) -> Verdict {
         let decide = || judge(&self.snapshot.load(), request, phase, currency);
-        if request.object_bytes() > MAX_INLINE_BYTES { tokio::task::block_in_place(decide) } else { decide() }
+        if request.review.len() > MAX_INLINE_BYTES { tokio::task::block_in_place(decide) } else { decide() }
     }
 }
