@@ -16,6 +16,9 @@ use crate::object::split_api_version;
 use crate::policy::SourceSpec;
 
 pub const FILE_NAMES: [&str; 2] = ["fleet.yaml", "fleet.yml"];
+/// Each is rendered when the source does not say which one applies.
+const MAX_POSSIBLE_TARGETS: usize = 16;
+const MAX_RELEASE_NAME_LENGTH: usize = 53;
 
 struct Bundle<'a> {
     folder: &'a Folder,
@@ -38,17 +41,36 @@ pub fn plan(
     let customizations = entries(&settings["targetCustomizations"]);
     let target = spec.fleet.target.as_deref();
     let chosen = customizations.iter().find(|entry| target.is_some_and(|target| entry["name"] == target));
-    let bundle = Bundle { folder, spec, path, selection, layers: std::iter::once(&settings).chain(chosen).collect() };
+    let mut plan_for = |customization: Option<&Value>| {
+        let layers = std::iter::once(&settings).chain(customization).collect();
+        let bundle = Bundle { folder, spec, path, selection, layers };
+        let mut remarks = Vec::new();
+        let input = bundle.input(uses, &mut remarks);
+        if customization.is_some_and(|customization| customization["doNotDeploy"] == true) {
+            return Err(Failure::skipped("its target customization sets doNotDeploy"));
+        }
+        Ok(Recipe { input: input?, placement: bundle.placement(), remarks })
+    };
+    if chosen.is_some() || customizations.is_empty() {
+        return plan_for(chosen);
+    }
 
-    let mut remarks = Vec::new();
-    if target.is_none() && !customizations.is_empty() {
-        remarks.push(Failure::skipped("no target customization applies, since the source sets no fleet.target"));
+    let cause = match target {
+        Some(target) => format!("no target customization is named {target:?}"),
+        None => "the source sets no fleet.target".into(),
+    };
+    let base = plan_for(None);
+    if customizations.len() > MAX_POSSIBLE_TARGETS {
+        return Err(Failure::not_covered(format!("{cause}, and it has more than {MAX_POSSIBLE_TARGETS} targets")));
     }
-    let input = bundle.input(uses, &mut remarks);
-    if chosen.is_some_and(|chosen| chosen["doNotDeploy"] == true) {
-        return Err(Failure::skipped("its target customization sets doNotDeploy"));
+    let mut recipes = vec![base];
+    recipes.extend(customizations.iter().map(Some).map(plan_for));
+    if customizations.iter().any(|customization| customization["doNotDeploy"] == true) {
+        return Err(Failure::not_covered(format!("{cause}, and some targets do not deploy it")));
     }
-    Ok(Recipe { input: input?, placement: bundle.placement(), remarks })
+    let input = Input::OneOf(recipes.into_iter().collect::<Result<_, _>>()?);
+    let remark = Failure::not_covered(format!("{cause}, so only what every target agrees on is compared"));
+    Ok(Recipe { remarks: vec![remark], ..input.into() })
 }
 
 impl<'a> Bundle<'a> {
@@ -95,6 +117,9 @@ impl<'a> Bundle<'a> {
     }
 
     fn input(&self, uses: &mut Uses, remarks: &mut Vec<Failure>) -> Result<Input, Failure> {
+        if let Some(unreadable) = self.selection.unreadable.iter().find(|folder| self.holds(folder)) {
+            return Err(Failure::broken(format!("it holds {}, which is not readable", self.folder.name(unreadable))));
+        }
         let kustomize_dir = self.text("/kustomize/dir");
         let kustomization = self.folder.require(self.path, kustomize_dir.unwrap_or("."))?;
         let marker = kustomization.join("kustomization.yaml");
@@ -109,9 +134,14 @@ impl<'a> Bundle<'a> {
 
     fn release(&self, uses: &mut Uses) -> Result<Option<Release>, Failure> {
         let Some(mut release) = self.chart(uses)? else { return Ok(None) };
-        release.name = self.text("/helm/releaseName").or(self.text("/name")).map(Into::into);
-        release.namespace =
-            self.text("/namespace").or(self.text("/defaultNamespace")).unwrap_or(self.spec.namespace()).into();
+        // Fleet rewrites a bundle's name that is no legal release name.
+        let is_legal = |name: &&str| (1..=MAX_RELEASE_NAME_LENGTH).contains(&name.len()) && !name.contains('.');
+        // A customization's `name` is the target's, and not the bundle's.
+        let bundle_name = self.layers.first().and_then(|top| top["name"].as_str()).filter(is_legal);
+        release.name = self.text("/helm/releaseName").or(bundle_name).map(Into::into);
+        release.usual_name = None;
+        let namespace = self.text("/namespace").or(self.text("/defaultNamespace"));
+        release.namespace = namespace.or(self.spec.namespace.as_deref()).map(Into::into);
 
         let mut all_values = Vec::new();
         for helm in self.layers.iter().map(|layer| &layer["helm"]) {

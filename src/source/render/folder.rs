@@ -23,6 +23,13 @@ pub enum FolderError {
     Glob(#[from] globset::Error),
 }
 
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<PathBuf>,
+    /// The subfolders that could not be listed.
+    pub unreadable: Vec<(PathBuf, io::Error)>,
+}
+
 pub struct Folder {
     /// Absolute, and free of links.
     pub root: PathBuf,
@@ -66,18 +73,23 @@ impl Folder {
         self.boundary.is_some()
     }
 
-    pub fn files(&self) -> Result<Vec<PathBuf>, FolderError> {
-        self.files_under(&self.start)
+    /// Every file at or below `path`, for a tool that needs them all.
+    pub fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>, FolderError> {
+        let mut listing = self.list(path)?;
+        match listing.unreadable.pop() {
+            Some((place, error)) => Err(FolderError::Unreadable(self.name(&place).into(), error)),
+            None => Ok(listing.files),
+        }
     }
 
-    /// Every file at or below `path`, in order, through links too.
-    pub fn files_under(&self, path: &Path) -> Result<Vec<PathBuf>, FolderError> {
+    /// The files at or below `path`, in order, through links too.
+    pub fn list(&self, path: &Path) -> Result<Listing, FolderError> {
         // A mounted ConfigMap holds its files again in folders named `..data` and `..2024_01_01`.
         let is_wanted = |entry: &DirEntry| {
             let name = entry.file_name().as_encoded_bytes();
             entry.depth() == 0 || !(name == b".git" || name.starts_with(b".."))
         };
-        let mut files = Vec::new();
+        let Listing { mut files, mut unreadable } = Listing::default();
         let entries = WalkDir::new(path).follow_links(true).into_iter().filter_entry(is_wanted);
         for (count, entry) in entries.enumerate() {
             match entry {
@@ -85,16 +97,22 @@ impl Folder {
                 Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
                 Ok(_) => {}
                 Err(error) if error.loop_ancestor().is_some() => {}
-                Err(error) => match error.path() {
-                    Some(dangling) if !dangling.exists() && error.depth() > 0 => files.push(dangling.into()),
-                    place => {
-                        return Err(FolderError::Unreadable(self.name(place.unwrap_or(path)).into(), error.into()));
+                Err(error) => {
+                    let (place, depth) = (error.path().unwrap_or(path).to_owned(), error.depth());
+                    let error = error.into_io_error().unwrap_or_else(|| io::ErrorKind::Other.into());
+                    if depth == 0 {
+                        return Err(FolderError::Unreadable(self.name(&place).into(), error));
+                    } else if place.is_symlink() && !place.exists() {
+                        files.push(place);
+                    } else if error.kind() != io::ErrorKind::NotFound {
+                        unreadable.push((place, error));
                     }
-                },
+                }
             }
         }
         files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        Ok(files)
+        unreadable.sort_by(|(a, _), (b, _)| a.cmp(b));
+        Ok(Listing { files, unreadable })
     }
 
     /// `path` as messages give it: from the repository's top, or from a local folder.

@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::chart_store::{ChartStore, RemoteChart, helm_in};
+use super::complaint;
 use super::declare::Exclusion;
 use super::folder::Folder;
 use super::kustomize::{Build, read_output};
 use super::plan::Uses;
 use super::unit::{Context, Failure};
-use super::{complaint, unstable};
+use super::unstable::{self, Differences, Variation};
 use crate::object::Document;
 use crate::policy::{HelmSpec, SourceSpec};
 use crate::source::scratch_folder;
@@ -22,12 +23,16 @@ pub const FILE_NAME: &str = "Chart.yaml";
 const MAX_DEPENDENCIES: usize = 200;
 /// Stand-ins for a release name that is not known. Whatever depends on it differs between them.
 const UNKNOWN_NAMES: [&str; 2] = ["unknown-release", "some-other-name"];
+const OTHER_NAMESPACE: &str = "elsewhere";
 
 #[derive(Hash, Default)]
 pub struct Release {
     /// `None` if only the applier knows it.
     pub name: Option<String>,
-    pub namespace: String,
+    /// What a release with no name is assumed to be called.
+    pub usual_name: Option<String>,
+    /// `None` if nothing says where the release goes.
+    pub namespace: Option<String>,
     /// Later ones win.
     values: Vec<Values>,
     kube_version: Option<String>,
@@ -67,12 +72,12 @@ impl Release {
             Some(repo) => {
                 let version = helm.version.as_deref().unwrap_or_default();
                 let remote = RemoteChart::new(repo, chart, version)?;
-                Self { name: chart.rsplit('/').next().map(Into::into), ..Self::remote(remote) }
+                Self { usual_name: chart.rsplit('/').next().map(Into::into), ..Self::remote(remote) }
             }
             None => Self::local(folder, &folder.require(base, chart)?, uses)?,
         };
-        release.name = helm.release_name.clone().or(release.name);
-        release.namespace = spec.namespace().into();
+        release.name.clone_from(&helm.release_name);
+        release.namespace.clone_from(&spec.namespace);
         release.kube_version.clone_from(&helm.kube_version);
         release.api_versions.clone_from(&helm.api_versions);
         for file in &helm.values_files {
@@ -86,11 +91,10 @@ impl Release {
         Self { parts: [(PathBuf::new(), Part::Remote(chart))].into(), ..Self::default() }
     }
 
-    /// The release is named after the chart.
     pub fn local(folder: &Folder, path: &Path, uses: &mut Uses) -> Result<Self, Failure> {
         let metadata = folder.settings(&path.join(FILE_NAME))?;
-        let name = metadata["name"].as_str().map(Into::into);
-        let mut release = Self { name, ..Self::default() };
+        let usual_name = metadata["name"].as_str().map(Into::into);
+        let mut release = Self { usual_name, ..Self::default() };
         let mut pending = vec![(path.to_owned(), PathBuf::new())];
         for _ in 0..MAX_DEPENDENCIES {
             let Some((path, place)) = pending.pop() else { break };
@@ -152,7 +156,8 @@ impl Release {
         self.parts.retain(|_, part| !matches!(part, Part::File(file) if !keep(file)));
     }
 
-    /// Renders twice, as an install and as a later upgrade. What differs is not known.
+    /// Renders as an install, as a later upgrade, and with a stand-in for each setting that nobody gave.
+    /// What differs is not known.
     pub fn render(
         &self,
         context: Context,
@@ -163,20 +168,36 @@ impl Release {
         let scratch = scratch_folder()?;
         let scratch = scratch.path();
         self.assemble(context, charts, scratch)?;
-        let render = |name: &str, is_upgrade| {
-            let output = self.template(context, scratch, self.name.as_deref().unwrap_or(name), is_upgrade)?;
+        let render = |name: &str, namespace: &str, is_upgrade| {
+            let output = self.template(context, scratch, name, namespace, is_upgrade)?;
             match then {
                 Some(build) => Ok(vec![(None, build.run_on(context, &output)?)]),
                 None => self.split_by_template(context.folder, &output),
             }
         };
         let [first_name, second_name] = UNKNOWN_NAMES;
-        let mut install = render(first_name, false)?;
+        let name = self.name.as_deref().or(self.usual_name.as_deref()).unwrap_or(first_name);
+        let namespace = self.namespace.as_deref().unwrap_or(context.spec.namespace());
+        let mut install = render(name, namespace, false)?;
+        let mut differences = Differences::default();
+
+        let of_name = if self.usual_name.is_some() { Variation::Assumed } else { Variation::Unknown };
+        let other_name = self.name.is_none().then_some((second_name, namespace, of_name));
+        let other_namespace = self.namespace.is_none().then_some((name, OTHER_NAMESPACE, Variation::Assumed));
+        for (name, namespace, variation) in other_name.into_iter().chain(other_namespace) {
+            match render(name, namespace, false) {
+                Ok(other) => unstable::forget_differences(&mut install, &other, variation, &mut differences),
+                // A chart that refuses the stand-in insists on what was assumed.
+                Err(refusal) if variation == Variation::Assumed && !refusal.may_pass => {}
+                Err(failure) => return Err(failure),
+            }
+        }
+
         unstable::move_on_in_time(&scratch.join("chart"))?;
         // Some charts refuse to upgrade without the passwords that they would look up in the cluster.
-        let upgrade = render(second_name, true).or_else(|_| render(second_name, false))?;
+        let upgrade = render(name, namespace, true).or_else(|_| render(name, namespace, false))?;
+        unstable::forget_differences(&mut install, &upgrade, Variation::Either, &mut differences);
         let hint = if self.name.is_none() { ": set helm.releaseName" } else { "" };
-        let differences = unstable::forget_differences(&mut install, &upgrade);
         for kind in differences.dropped {
             remarks.push(Failure::not_covered(format!("a {kind} has no fixed name, or is not in every release{hint}")));
         }
@@ -201,11 +222,18 @@ impl Release {
         Ok(())
     }
 
-    fn template(&self, context: Context, scratch: &Path, name: &str, is_upgrade: bool) -> Result<Vec<u8>, Failure> {
+    fn template(
+        &self,
+        context: Context,
+        scratch: &Path,
+        name: &str,
+        namespace: &str,
+        is_upgrade: bool,
+    ) -> Result<Vec<u8>, Failure> {
         let mut helm = helm_in(scratch);
         // A values schema can refer to any file or URL, and changes no output.
         helm.args(["template", "--include-crds", "--skip-schema-validation"])
-            .arg(format!("--namespace={}", self.namespace))
+            .arg(format!("--namespace={namespace}"))
             .args(is_upgrade.then_some("--is-upgrade"))
             .args(self.kube_version.iter().map(|version| format!("--kube-version={version}")))
             .args(self.api_versions.iter().map(|version| format!("--api-versions={version}")))

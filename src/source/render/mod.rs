@@ -3,6 +3,7 @@
 //! `plan` splits the folder into units: a file, a kustomization, a chart or a Fleet bundle. A unit
 //! is rendered again only when its inputs change, and keeps its last good objects when it fails.
 
+mod agreement;
 mod chart_store;
 mod complaint;
 mod declare;
@@ -19,7 +20,8 @@ mod unit;
 mod unstable;
 mod variables;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -33,7 +35,7 @@ pub use plan::is_marker;
 use self::chart_store::ChartStore;
 use self::declare::Declared;
 use self::digests::Digests;
-use self::unit::{Context, Unit};
+use self::unit::{Context, Input, Recipe, Unit};
 use super::program::Runner;
 use crate::object::{Notice, NoticeKind, SourceContent};
 use crate::policy::{Renderer, SourceSpec};
@@ -56,6 +58,8 @@ struct Rendered {
     declared: Declared,
     /// Set after a failure that may pass by itself.
     retry_at: Option<Instant>,
+    /// It is planned from the manifest that holds it, and not from a listing.
+    is_embedded: bool,
 }
 
 impl Rendered {
@@ -86,6 +90,7 @@ impl Rendering {
 
         self.update(&plan.units, &mut previous, context, on_change);
         self.collect(&plan.units, &mut content);
+        self.keep_unlisted(&plan.unreadable, &mut previous, &mut content);
         content.notices.extend(self.colliding_overlays(&plan.units, spec));
 
         let embedded = sveltos::plan(&content.manifests);
@@ -141,6 +146,19 @@ impl Rendering {
         }
     }
 
+    /// What lies in a folder that cannot be listed keeps its last good objects.
+    fn keep_unlisted(
+        &mut self,
+        folders: &[String],
+        previous: &mut HashMap<Arc<str>, Rendered>,
+        content: &mut SourceContent,
+    ) {
+        let is_unlisted = |name: &str| folders.iter().any(|folder| Path::new(name).starts_with(folder));
+        let kept: BTreeMap<_, _> = previous.extract_if(|name, last| !last.is_embedded && is_unlisted(name)).collect();
+        content.manifests.extend(kept.values().flat_map(|last| last.declared.manifests.iter().cloned()));
+        self.units.extend(kept);
+    }
+
     /// Overlays for several clusters declare the same objects, and only one of them is meant.
     fn colliding_overlays(&self, units: &[Unit], spec: &SourceSpec) -> Option<Notice> {
         let mut first_declared = HashMap::default();
@@ -177,8 +195,9 @@ fn render_unit(
     charts: &ChartStore,
 ) -> Rendered {
     let started = Instant::now();
+    let is_embedded = matches!(unit.recipe, Ok(Recipe { input: Input::Embedded { .. }, .. }));
     let failure = match unit.render(context, charts) {
-        Ok(declared) => return Rendered { fingerprint, declared, retry_at: None },
+        Ok(declared) => return Rendered { fingerprint, declared, retry_at: None, is_embedded },
         Err(failure) => failure,
     };
     let pause = MIN_RETRY_PAUSE.max(started.elapsed() * RETRY_PAUSE_PER_TIME_SPENT);
@@ -188,7 +207,7 @@ fn render_unit(
         manifests: last_good.map(|last| last.declared.manifests).unwrap_or_default(),
         notices: vec![failure.into_notice(&unit.name)],
     };
-    Rendered { fingerprint, declared, retry_at }
+    Rendered { fingerprint, declared, retry_at, is_embedded }
 }
 
 /// The results come in no particular order.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::fleet;
-use super::folder::{Folder, FolderError};
+use super::folder::{Folder, FolderError, Listing};
 use super::helm::{self, Release};
 use super::ignore_files::IgnoreFiles;
 use super::kustomize::{self, Build};
@@ -16,6 +16,8 @@ use crate::policy::{HelmSpec, Renderer, SourceSpec};
 pub struct Plan {
     pub units: Vec<Unit>,
     pub notices: Vec<Notice>,
+    /// The names of the folders that could not be listed.
+    pub unreadable: Vec<String>,
 }
 
 /// The files and folders that a unit takes as input, which are thus not declared on their own.
@@ -24,6 +26,7 @@ pub type Uses = BTreeSet<PathBuf>;
 /// The files that the source's globs and the ignore files leave.
 pub struct Selection {
     pub files: Vec<PathBuf>,
+    pub unreadable: Vec<PathBuf>,
     pub ignore_files: IgnoreFiles,
 }
 
@@ -108,7 +111,7 @@ pub fn plan(folder: &Folder, spec: &SourceSpec) -> Result<Plan, FolderError> {
 
 fn select_files(folder: &Folder, spec: &SourceSpec, plan: &mut Plan) -> Result<Selection, FolderError> {
     let (included, excluded) = (spec.included()?, spec.excluded()?);
-    let mut files = folder.files()?;
+    let Listing { mut files, mut unreadable } = folder.list(&folder.start)?;
     let ignore_files = IgnoreFiles::read(folder, &files);
     let mut left_out = Vec::new();
     files.retain(|file| {
@@ -129,6 +132,16 @@ fn select_files(folder: &Folder, spec: &SourceSpec, plan: &mut Plan) -> Result<S
     });
     plan.notices.append(&mut left_out);
 
+    unreadable.retain(|(path, _)| {
+        !excluded.is_match(path.strip_prefix(&folder.root).unwrap_or(path)) && ignore_files.that_ignores(path).is_none()
+    });
+    for (path, error) in &unreadable {
+        let name = folder.name(path);
+        plan.notices.push(Failure::broken(format!("cannot list the folder: {error}")).into_notice(&name));
+        plan.unreadable.push(name);
+    }
+    let unreadable = unreadable.into_iter().map(|(path, _)| path).collect();
+
     // A tool's folder is rendered as a whole if `include` matches anything in it.
     if !included.is_empty() {
         let is_included = |file: &&PathBuf| included.is_match(file.strip_prefix(&folder.root).unwrap_or(file));
@@ -136,7 +149,7 @@ fn select_files(folder: &Folder, spec: &SourceSpec, plan: &mut Plan) -> Result<S
             files.iter().filter(is_included).flat_map(|file| file.ancestors()).map(Path::to_owned).collect();
         files.retain(|file| !is_marker(file) || file.parent().is_some_and(|parent| wanted.contains(parent)));
     }
-    Ok(Selection { files, ignore_files })
+    Ok(Selection { files, unreadable, ignore_files })
 }
 
 /// The outermost kustomizations and charts, and every Fleet bundle.

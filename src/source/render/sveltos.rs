@@ -48,7 +48,7 @@ pub fn plan(manifests: &[Arc<Manifest>]) -> Plan {
             }
         }
     }
-    Plan { units: units.into_values().collect(), notices }
+    Plan { units: units.into_values().collect(), notices, ..Plan::default() }
 }
 
 fn find<'a>(manifests: &'a [Arc<Manifest>], profile: &Manifest, reference: &Value) -> Result<&'a Manifest, Failure> {

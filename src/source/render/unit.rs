@@ -5,6 +5,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::agreement;
 use super::chart_store::ChartStore;
 use super::declare::{Declared, Placement, without_lines};
 use super::digests::Digests;
@@ -50,6 +51,8 @@ pub enum Input {
     Kustomization(Box<Build>),
     /// A chart, whose output may then go through a kustomization.
     Chart(Box<Release>, Option<Box<Build>>),
+    /// Any of these may be the one that is deployed.
+    OneOf(Vec<Recipe>),
 }
 
 impl From<Input> for Recipe {
@@ -60,15 +63,16 @@ impl From<Input> for Recipe {
 
 impl Input {
     /// Every file that rendering may read.
-    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+    fn files(&self) -> Vec<&PathBuf> {
         let (first, second): (&[_], &[_]) = match self {
             Self::File(file) => (std::slice::from_ref(file), &[]),
             Self::Files(files) => (files, &[]),
             Self::Embedded { .. } => (&[], &[]),
             Self::Kustomization(build) => (&build.files, &[]),
             Self::Chart(release, build) => (&release.files, build.as_ref().map_or(&[], |build| &build.files)),
+            Self::OneOf(recipes) => return recipes.iter().flat_map(|recipe| recipe.input.files()).collect(),
         };
-        first.iter().chain(second)
+        first.iter().chain(second).collect()
     }
 }
 
@@ -88,7 +92,10 @@ impl Unit {
     }
 
     pub fn render(&self, context: Context, charts: &ChartStore) -> Result<Declared, Failure> {
-        let recipe = self.recipe.as_ref().map_err(Failure::clone)?;
+        self.follow(self.recipe.as_ref().map_err(Failure::clone)?, context, charts)
+    }
+
+    fn follow(&self, recipe: &Recipe, context: Context, charts: &ChartStore) -> Result<Declared, Failure> {
         let mut declared = Declared::default();
         declared.notices.extend(recipe.remarks.iter().map(|remark| remark.clone().into_notice(&self.name)));
         let mut declare = |documents, file: &Arc<str>| declared.add(documents, file, &recipe.placement, context.spec);
@@ -113,6 +120,13 @@ impl Unit {
                     let file = file.map_or_else(|| Arc::clone(&self.name), Arc::from);
                     declared.add(documents, &file, &placement, context.spec)?;
                 }
+            }
+            Input::OneOf(recipes) => {
+                let renderings = recipes.iter().map(|recipe| self.follow(recipe, context, charts));
+                let agreed = renderings.reduce(|first, next| agreement::of(first?, next?, context.spec.namespace()));
+                let agreed = agreed.transpose()?.unwrap_or_default();
+                declared.manifests = agreed.manifests;
+                declared.notices.extend(agreed.notices);
             }
         }
         declared.notices.extend(remarks.into_iter().map(|remark| remark.into_notice(&self.name)));

@@ -26,6 +26,25 @@ fn manifests_keep_their_file_and_line_and_other_files_are_skipped() {
 }
 
 #[test]
+fn a_folder_that_cannot_be_listed_is_reported_and_the_rest_is_read() {
+    let repo = Repo::with(&[("a.yaml", &config_map("a", "x"))]);
+    // No mode keeps root out, but a path that is too long does.
+    let (deep, outer) = (repo.path().join("deep"), repo.path().join("outer"));
+    fs::create_dir(&deep).unwrap();
+    for _ in 0..20 {
+        fs::create_dir(&outer).unwrap();
+        fs::rename(&deep, outer.join("x".repeat(250))).unwrap();
+        fs::rename(&outer, &deep).unwrap();
+    }
+    let content = load(&mut repo.local());
+    assert_eq!(values(&content), ["a=x"]);
+    assert!(matches!(&content.notices[..], [only] if only.kind == Broken && only.reason.contains("cannot list")));
+
+    let excluding = serde_json::from_value(json!({"path": repo.path(), "exclude": ["deep"]})).unwrap();
+    assert!(load(&mut loader(excluding)).notices.is_empty());
+}
+
+#[test]
 fn only_changed_files_are_read_again() {
     for open in [Repo::local, |repo: &Repo| repo.fetched(json!({}))] {
         let repo = Repo::with(&[("a.yaml", &config_map("a", "x")), ("b.yaml", &config_map("b", "x"))]);

@@ -1,6 +1,6 @@
 use super::*;
 use crate::field::Pattern;
-use crate::object::NoticeKind::{Broken, NotCovered, Skipped};
+use crate::object::NoticeKind::{Broken, NotCovered};
 
 const TARGETS: &str = "
 defaultNamespace: shop
@@ -21,10 +21,9 @@ fn a_target_customization_is_chosen_by_name() {
     ]);
     let namespaces = |content: &SourceContent| ["a", "b"].map(|name| named(content, name).id.namespace.clone());
 
-    let base = load(&mut repo.fetched(json!({})));
-    assert_eq!(values(&base), ["a=base", "b=base", "c=base"]);
-    assert_eq!(namespaces(&base), ["shop", "own"]);
-    assert_notice(&base, Skipped, "fleet.yaml", "fleet.target");
+    let unchosen = load(&mut repo.fetched(json!({})));
+    assert!(unchosen.manifests.is_empty());
+    assert_notice(&unchosen, NotCovered, "fleet.yaml", "sets no fleet.target, and some targets do not deploy it");
 
     let prod = load(&mut repo.fetched(json!({"fleet": {"target": "prod"}})));
     assert_eq!(values(&prod), ["a=prod", "b=base"]);
@@ -32,6 +31,27 @@ fn a_target_customization_is_chosen_by_name() {
     assert_notice(&prod, NotCovered, "c.yaml", "patches it");
 
     assert!(load(&mut repo.fetched(json!({"fleet": {"target": "edge"}}))).manifests.is_empty());
+}
+
+#[test]
+fn with_no_target_chosen_only_what_every_target_agrees_on_is_declared() {
+    let targets =
+        "targetCustomizations: [{name: dev, defaultNamespace: default}, {name: prod, yaml: {overlays: [prod]}}]";
+    let repo = Repo::with(&[
+        ("fleet.yaml", targets),
+        ("a.yaml", &config_map("a", "base")),
+        ("b.yaml", &config_map("b", "base")),
+        ("c.yaml", &config_map("c", "base")),
+        ("overlays/prod/a.yaml", &config_map("a", "prod, extra: x")),
+        ("overlays/prod/c_patch.yaml", "data: {value: prod}"),
+        ("overlays/prod/d.yaml", &config_map("d", "prod")),
+    ]);
+    for (settings, cause) in [(json!({}), "no fleet.target"), (json!({"fleet": {"target": "prd"}}), "named \"prd\"")] {
+        let content = load(&mut repo.fetched(settings));
+        assert_eq!(values(&content), ["a=(driftgate: unknown)", "b=base"]);
+        assert_eq!(named(&content, "a").ignores, ["data.extra".parse::<Pattern>().unwrap()]);
+        assert_notice(&content, NotCovered, "fleet.yaml", cause);
+    }
 }
 
 #[test]

@@ -84,7 +84,18 @@ fn a_chart_is_rendered_with_its_values_and_what_varies_is_unknown() {
         json!({"value": "file", "other": "inline", "release": "shop.team", "revision": UNKNOWN, "day": UNKNOWN, "script": "one\n"})
     );
     sources(&lab, source, &["--objects"]).assert_says(&["4 objects", "app/crds/widget.yaml", "hook is a Helm hook"]);
-    assert_eq!(declared(&lab, json!({}), "configmap/settings")["data"]["release"], "app.default");
+}
+
+#[test]
+fn what_follows_from_an_assumed_release_name_or_namespace_is_unknown() {
+    let lab = Lab::without_cluster();
+    push_chart(&lab);
+    push(&lab, &[("app/templates/own.yaml", &config_map("'{{ .Release.Name }}-own'", "{{ .Release.Name }}"))]);
+    for source in [json!({"namespace": "team"}), json!({"helm": {"chart": "app", "releaseName": "shop"}})] {
+        let data = &declared(&lab, source, "configmap/settings")["data"];
+        assert_eq!([&data["value"], &data["release"]], ["chart", UNKNOWN]);
+    }
+    assert_eq!(declared(&lab, json!({}), "configmap/app-own")["data"]["value"], "app");
 }
 
 #[test]
@@ -142,7 +153,7 @@ fn charts_and_dependencies_come_from_a_private_chart_repository() {
             ("near/templates/a.yaml", &config_map("near", "{{ .Release.Name }}")),
         ],
     );
-    let top = json!({"helm": {"chart": "top"}, "chartRepositories": private});
+    let top = json!({"helm": {"chart": "top", "releaseName": "top"}, "chartRepositories": private});
     sources(&lab, top.clone(), &[]).assert_says(&["no exact version"]);
     push(&lab, &[("top/Chart.lock", "dependencies: [{name: app, version: 0.1.0}, {name: near, version: 1.0.0}]")]);
     assert_eq!(declared(&lab, top.clone(), "configmap/settings")["data"]["value"], "parent");
@@ -191,6 +202,7 @@ fn a_fleet_bundle_renders_its_chart_for_one_target_and_then_kustomizes_it() {
 defaultNamespace: shop
 helm: {chart: app, values: {value: inline, other: inline}}
 targetCustomizations:
+  - name: dev
   - name: prod
     helm: {releaseName: shop, values: {value: loses}, valuesFiles: [prod.yaml]}
     kustomize: {dir: post}
@@ -200,9 +212,11 @@ targetCustomizations:
         &[("fleet.yaml", bundle), ("prod.yaml", "value: file"), ("post/kustomization.yaml", "nameSuffix: -prod")],
     );
 
-    let unnamed = declared(&lab, json!({}), "configmap/shop/settings");
+    sources(&lab, json!({}), &[]).assert_says(&["sets no fleet.target"]);
+    let dev = json!({"fleet": {"target": "dev"}});
+    let unnamed = declared(&lab, dev.clone(), "configmap/shop/settings");
     assert_eq!([&unnamed["data"]["value"], &unnamed["data"]["release"]], ["inline", UNKNOWN]);
-    sources(&lab, json!({}), &[]).assert_says(&["Deployment has no fixed name", "helm.releaseName"]);
+    sources(&lab, dev, &[]).assert_says(&["Deployment has no fixed name", "helm.releaseName"]);
 
     let prod = declared(&lab, json!({"fleet": {"target": "prod"}}), "configmap/shop/settings-prod");
     assert_eq!(["value", "other", "release"].map(|key| &prod["data"][key]), ["file", "inline", "shop.shop"]);
