@@ -1,4 +1,4 @@
-//! driftgate beside a webhook that does nothing. Run it with `scripts/bench`; `docs/performance.md` has the method.
+//! driftgate beside a webhook that does nothing. Run it with `scripts/bench`; `docs/figures.md` has the method.
 
 mod baseline;
 #[path = "../../tests/e2e/lab/mod.rs"]

@@ -13,6 +13,8 @@ use crate::field::Tree;
 
 /// Below serde_json's limit, which would fail the whole review.
 const MAX_DEPTH: u8 = 120;
+/// Room that spares most maps from growing.
+const USUAL_FIELDS: usize = 8;
 
 /// Maps keep their order, which counts for equality.
 #[derive(Debug, Default, PartialEq)]
@@ -166,7 +168,7 @@ impl<'de> Visitor<'de> for Level<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Json<'de>, A::Error> {
-        let (mut fields, is_root) = (Vec::new(), self.depth == 0);
+        let (mut fields, is_root) = (Vec::with_capacity(USUAL_FIELDS), self.depth == 0);
         while let Some(Name(name)) = map.next_key()? {
             if (is_root && name == "status") || (self.is_metadata && name == "managedFields") {
                 map.next_value::<IgnoredAny>()?;

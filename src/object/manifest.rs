@@ -36,10 +36,11 @@ pub struct Manifest {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the {kind}'s metadata.{field} is not text: put it in quotes")]
-pub struct ManifestError {
-    kind: String,
-    field: &'static str,
+pub enum ManifestError {
+    #[error("the {kind}'s metadata.{field} is not text: put it in quotes")]
+    NotText { kind: String, field: &'static str },
+    #[error("an object has an apiVersion and a name, but no kind")]
+    NoKind,
 }
 
 impl Manifest {
@@ -47,12 +48,15 @@ impl Manifest {
     pub fn new(document: Document, file: Arc<str>) -> Result<Option<Self>, ManifestError> {
         let Document { value, lines } = document;
         let id = ObjectId::of(&value);
+        if id.kind.is_empty() && !id.name.is_empty() && value["apiVersion"].is_string() {
+            return Err(ManifestError::NoKind);
+        }
         let Some(api_version) = value["apiVersion"].as_str().filter(|_| !id.kind.is_empty()) else {
             return Ok(None);
         };
         for field in ["name", "namespace"] {
             if !matches!(value["metadata"][field], Value::Null | Value::String(_)) {
-                return Err(ManifestError { kind: id.kind, field });
+                return Err(ManifestError::NotText { kind: id.kind, field });
             }
         }
         Ok((!id.name.is_empty()).then(|| Self {

@@ -76,6 +76,15 @@ impl Catalog {
         self.kinds_of(group).find(|kind| kind.name == name)
     }
 
+    /// Why no cluster can have such a kind, as opposed to its schema being unknown.
+    pub fn misspelling(&self, group: &str, name: &str) -> Option<String> {
+        match self.kinds_of(group).find(|kind| kind.name.eq_ignore_ascii_case(name)) {
+            Some(kind) => (kind.name != name).then(|| format!("the kind is spelled {}", kind.name)),
+            None if name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') => None,
+            None => Some("a kind has only ASCII letters, digits and dashes".to_owned()),
+        }
+    }
+
     pub fn kind_by_plural(&self, group: &str, plural: &str) -> Option<&Kind> {
         self.kinds_of(group).find(|kind| kind.plural == plural)
     }

@@ -96,6 +96,10 @@ fn input_that_cannot_be_checked_is_never_clean() {
     let lab = lab();
     lab.write("notes.yaml", "steps: [build]\n");
     assert!(check(&lab, "notes.yaml", 2).stdout.contains("notes.yaml:1: it is no manifest"));
+    lab.write("typo.yaml", WEB.replace("Deployment", "deployment"));
+    assert!(check(&lab, "typo.yaml", 2).stdout.contains("the kind is spelled Deployment"));
+    lab.write("kindless.yaml", WEB.replace("kind: Deployment", ""));
+    assert!(check(&lab, "kindless.yaml", 2).stdout.contains("but no kind"));
     assert!(check(&lab, "- < /dev/null", 2).stderr.contains("holds no object"));
     assert!(check(&lab, "absent.yaml", 2).stderr.contains("cannot read absent.yaml"));
 }

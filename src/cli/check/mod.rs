@@ -135,6 +135,7 @@ fn add_verdict(report: &mut Report<'_>, verdict: Verdict, (file, lines): (&Path,
     let object = verdict.object;
     report.checked += 1;
     report.add_if_declared_twice(&object);
+    report.add_if_misspelt(&object);
     report.patches.extend(verdict.patch.map(|patch| (object.clone(), patch)));
     if let Some(reason) = verdict.unchecked {
         report.not_checked(NotChecked { what: input::place(file, lines.first()), reason });

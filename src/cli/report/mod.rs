@@ -89,6 +89,7 @@ impl<'a> Report<'a> {
                 .for_each(|error| report.not_checked(NotChecked { what: source.name.clone(), reason: error.clone() }));
         }
         report.add_notices(NoticeKind::Broken);
+        snapshot.declared().for_each(|(id, _)| report.add_if_misspelt(id));
         report
     }
 
@@ -108,6 +109,16 @@ impl<'a> Report<'a> {
 
     pub fn not_checked(&mut self, NotChecked { what, reason }: NotChecked) {
         self.problems.push(Problem { what, reason, location: None });
+    }
+
+    /// An object of a misspelt kind would match nothing, and so look clean.
+    pub fn add_if_misspelt(&mut self, id: &ObjectId) {
+        if let Some(reason) = self.snapshot.catalog().misspelling(&id.group, &id.kind) {
+            let place =
+                self.snapshot.declarations(id).first().map(|first| self.snapshot.place(first, &FieldPath::default()));
+            let what = place.as_ref().map_or_else(|| id.to_string(), |place| format!("{id} in {place}"));
+            self.problems.push(Problem { what, reason, location: place.map(|place| self.locate(&place)) });
+        }
     }
 
     /// Notes the object if git has more than one version of it.
