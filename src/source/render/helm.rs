@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+use super::capabilities::Capabilities;
 use super::chart_store::{ChartStore, RemoteChart, helm_in};
 use super::complaint;
 use super::declare::Exclusion;
@@ -35,8 +36,7 @@ pub struct Release {
     pub namespace: Option<String>,
     /// Later ones win.
     values: Vec<Values>,
-    kube_version: Option<String>,
-    api_versions: Vec<String>,
+    capabilities: Capabilities,
     /// What makes up the chart, by its place in the copy.
     parts: BTreeMap<PathBuf, Part>,
     /// Every file that rendering reads.
@@ -78,8 +78,8 @@ impl Release {
         };
         release.name.clone_from(&helm.release_name);
         release.namespace.clone_from(&spec.namespace);
-        release.kube_version.clone_from(&helm.kube_version);
-        release.api_versions.clone_from(&helm.api_versions);
+        release.capabilities =
+            Capabilities { kube_version: helm.kube_version.clone(), api_versions: helm.api_versions.clone() };
         for file in &helm.values_files {
             release.add_values_file(folder.require(base, file)?, uses);
         }
@@ -168,13 +168,15 @@ impl Release {
         let scratch = scratch_folder()?;
         let scratch = scratch.path();
         self.assemble(context, charts, scratch)?;
-        let render = |name: &str, namespace: &str, is_upgrade| {
-            let output = self.template(context, scratch, name, namespace, is_upgrade)?;
+        let render_for = |cluster: &Capabilities, name: &str, namespace: &str, is_upgrade| {
+            let output = self.template(context, scratch, cluster, name, namespace, is_upgrade)?;
             match then {
                 Some(build) => Ok(vec![(None, build.run_on(context, &output)?)]),
                 None => self.split_by_template(context.folder, &output),
             }
         };
+        let render =
+            |name: &str, namespace: &str, is_upgrade| render_for(&self.capabilities, name, namespace, is_upgrade);
         let [first_name, second_name] = UNKNOWN_NAMES;
         let name = self.name.as_deref().or(self.usual_name.as_deref()).unwrap_or(first_name);
         let namespace = self.namespace.as_deref().unwrap_or(context.spec.namespace());
@@ -182,10 +184,14 @@ impl Release {
         let mut differences = Differences::default();
 
         let of_name = if self.usual_name.is_some() { Variation::Assumed } else { Variation::Unknown };
-        let other_name = self.name.is_none().then_some((second_name, namespace, of_name));
-        let other_namespace = self.namespace.is_none().then_some((name, OTHER_NAMESPACE, Variation::Assumed));
-        for (name, namespace, variation) in other_name.into_iter().chain(other_namespace) {
-            match render(name, namespace, false) {
+        let other_name = self.name.is_none().then(|| (render(second_name, namespace, false), of_name));
+        let other_namespace =
+            self.namespace.is_none().then(|| (render(name, OTHER_NAMESPACE, false), Variation::Assumed));
+        let other_cluster = self.capabilities.stand_in(&scratch.join("chart"));
+        let other_cluster =
+            other_cluster.map(|cluster| (render_for(&cluster, name, namespace, false), Variation::Assumed));
+        for (rendered, variation) in other_name.into_iter().chain(other_namespace).chain(other_cluster) {
+            match rendered {
                 Ok(other) => unstable::forget_differences(&mut install, &other, variation, &mut differences),
                 // A chart that refuses the stand-in insists on what was assumed.
                 Err(refusal) if variation == Variation::Assumed && !refusal.may_pass => {}
@@ -226,6 +232,7 @@ impl Release {
         &self,
         context: Context,
         scratch: &Path,
+        cluster: &Capabilities,
         name: &str,
         namespace: &str,
         is_upgrade: bool,
@@ -235,8 +242,8 @@ impl Release {
         helm.args(["template", "--include-crds", "--skip-schema-validation"])
             .arg(format!("--namespace={namespace}"))
             .args(is_upgrade.then_some("--is-upgrade"))
-            .args(self.kube_version.iter().map(|version| format!("--kube-version={version}")))
-            .args(self.api_versions.iter().map(|version| format!("--api-versions={version}")))
+            .args(cluster.kube_version.iter().map(|version| format!("--kube-version={version}")))
+            .args(cluster.api_versions.iter().map(|version| format!("--api-versions={version}")))
             .args((0..self.values.len()).map(|index| format!("--values={}", values_file(index))))
             .args(["--", name, "./chart"]);
         context.runner.output(&mut helm).map_err(|error| complaint::failure(error, &[scratch]))

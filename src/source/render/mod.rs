@@ -4,6 +4,7 @@
 //! is rendered again only when its inputs change, and keeps its last good objects when it fails.
 
 mod agreement;
+mod capabilities;
 mod chart_store;
 mod complaint;
 mod declare;

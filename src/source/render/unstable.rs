@@ -83,6 +83,10 @@ pub fn forget_differences(first: &mut Output, second: &Output, variation: Variat
             let id = ObjectId::of(&document.value);
             match others_by_id.get_mut(&id).and_then(Vec::pop) {
                 Some(other) => {
+                    // Objects match in any version, and a cluster that has a newer one than helm assumes will use it.
+                    if let Some(version) = document.value.get_mut("apiVersion") {
+                        version.clone_from(&other["apiVersion"]);
+                    }
                     let pointers = keep_common(&mut document.value, other, variation);
                     optional.extend((!pointers.is_empty()).then(|| exclusion(id, pointers)));
                 }

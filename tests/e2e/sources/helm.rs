@@ -99,6 +99,20 @@ fn what_follows_from_an_assumed_release_name_or_namespace_is_unknown() {
 }
 
 #[test]
+fn what_follows_from_an_undescribed_cluster_is_unknown() {
+    let lab = Lab::without_cluster();
+    push_chart(&lab);
+    let asks = "'{{ .Capabilities.APIVersions.Has \"a.example/v1\" }}'";
+    let templates = [config_map("api", asks), config_map("version", "{{ .Capabilities.KubeVersion.Version }}")];
+    push(&lab, &[("app/templates/cluster.yaml", &templates.join("\n---\n"))]);
+    let value =
+        |helm: &Value, name| declared(&lab, json!({"path": "app", "helm": helm}), name)["data"]["value"].clone();
+    let described = json!({"kubeVersion": "1.33.1", "apiVersions": ["a.example/v1"]});
+    assert_eq!([value(&json!({}), "configmap/api"), value(&json!({}), "configmap/version")], [UNKNOWN, UNKNOWN]);
+    assert_eq!([value(&described, "configmap/api"), value(&described, "configmap/version")], ["true", "v1.33.1"]);
+}
+
+#[test]
 fn an_ordinary_user_can_install_and_upgrade_the_declared_chart() {
     let lab = Lab::with_cluster();
     push_chart(&lab);
