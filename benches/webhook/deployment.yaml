@@ -30,6 +30,8 @@ spec:
             requests: {cpu: 250m, memory: 256Mi}
           readinessProbe:
             httpGet: {path: /ready, port: http}
+          livenessProbe:
+            httpGet: {path: /live, port: http}
           volumeMounts:
             - {name: config, mountPath: /etc/shop}
         - name: proxy
@@ -40,6 +42,8 @@ spec:
             - {name: https, containerPort: 8443}
           resources:
             limits: {cpu: 500m, memory: 128Mi}
+            requests: {cpu: 50m, memory: 64Mi}
+          securityContext: {runAsNonRoot: true, readOnlyRootFilesystem: true}
         - name: metrics
           image: registry.example/shop/metrics:0.9.1
           ports:

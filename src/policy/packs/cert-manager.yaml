@@ -23,3 +23,7 @@ rules:
       user: system:serviceaccount:cert-manager:cert-manager
       manager: cert-manager-challenges
     allowAdded: ['spec.rules[*].http.paths[path="/.well-known/acme-challenge/*"]']
+
+  # A certificate's Secret has no owner by default, so that it outlives the Certificate.
+  - match: {apiGroup: "", kind: Secret, user: "system:serviceaccount:cert-manager:cert-manager*"}
+    actions: {undeclared: ignore}

@@ -11,3 +11,7 @@ rules:
   # helm install --create-namespace
   - match: {apiGroup: "", kind: Namespace, operation: CREATE}
     allowAdded: [metadata.labels.name]
+
+  # Its record of each release
+  - match: {apiGroup: "", kind: [ConfigMap, Secret], name: "sh.helm.release.v1.*"}
+    actions: {undeclared: ignore}
