@@ -3,7 +3,8 @@
 # are missing from conda-forge into .tools/.
 
 tools=$PWD/.tools
-export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH:/usr/sbin:$tools/conda/bin:$tools/debian
+# What is installed here comes before PATH, so that kubectl matches the API server beside it.
+export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$tools/conda/bin:$PATH:/usr/sbin:$tools/debian
 
 package_of() {
   case $1 in
@@ -62,4 +63,16 @@ provide_promtool() {
   (cd "$scratch" && apt-get "${options[@]}" download "$package" && dpkg-deb --extract ./*.deb .)
   install -D "$scratch/usr/bin/promtool" "$tools/debian/promtool"
   rm -r "$scratch"
+}
+
+# Run as root, sshd drops its rights to an account and a folder that only a system package would make.
+provide_sshd_account() {
+  if [[ $EUID -ne 0 ]]; then
+    return
+  fi
+  mkdir -p /run/sshd /var/empty
+  if ! id sshd &>/dev/null; then
+    echo "Adding the system account sshd, which sshd needs when it runs as root" >&2
+    useradd --system --home-dir /var/empty --shell /usr/sbin/nologin sshd
+  fi
 }

@@ -17,6 +17,8 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          # scripts/test-install has cargo clone this checkout.
+          fetch-depth: 0
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - run: .ci/run
 

@@ -43,8 +43,8 @@ impl Policy {
 
     /// Whether a program writes as this user of its own accord.
     pub fn is_controller(&self, username: &str) -> bool {
-        let carries_people = PACKS.iter().chain([&self.config]).any(|file| file.people.matches(username));
-        username.starts_with("system:serviceaccount:") && !carries_people
+        let carries_people = || PACKS.iter().chain([&self.config]).any(|file| file.people.matches(username));
+        username.starts_with("system:serviceaccount:") && !carries_people()
     }
 
     pub fn rules(&self, subject: &Subject<'_>) -> Rules<'_> {

@@ -114,11 +114,12 @@ impl Lab {
     }
 
     pub fn kubectl(&self, user: User, args: &[&str]) -> Outcome {
-        self.kubectl_with_input(user, args, "")
+        Outcome::of(self.command(user, "kubectl").args(args), "")
     }
 
-    pub fn kubectl_with_input(&self, user: User, args: &[&str], input: &str) -> Outcome {
-        Outcome::of(self.command(user, "kubectl").args(args), input)
+    pub fn kubectl_with_input(&self, user: User, args: &[&str], manifests: &str) -> Outcome {
+        // kubectl 1.32 takes any input that starts with a brace for JSON.
+        Outcome::of(self.command(user, "kubectl").args(args), &format!("---\n{manifests}"))
     }
 
     /// `kubectl apply` of the given manifests.

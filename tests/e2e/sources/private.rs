@@ -67,8 +67,6 @@ fn start_sshd(lab: &Lab) -> (Process, String) {
         cp first.pub authorized_keys
         echo "[127.0.0.1]:{port} $(cat host.pub)" > known_hosts
         echo "[127.0.0.1]:{port} $(cat first.pub)" > wrong_hosts
-        # As root, sshd needs this folder, which its service would make.
-        if [ "$(id -u)" = 0 ]; then mkdir -p /run/sshd; fi
         command -v sshd; id -un"#
     );
     let found = lab.shell(ALICE, &setup);

@@ -4,11 +4,7 @@ use super::*;
 use crate::lab::{ALICE, OPERATOR, Outcome};
 
 fn gitops_applies(lab: &Lab, manifest: &str) -> Outcome {
-    lab.kubectl_with_input(
-        FLUX,
-        &["apply", "--server-side", "--field-manager=gitops", "-f-"],
-        &format!("---\n{manifest}"),
-    )
+    lab.kubectl_with_input(FLUX, &["apply", "--server-side", "--field-manager=gitops", "-f-"], manifest)
 }
 
 fn owned_by(object: &Value, manager: &str) -> String {
@@ -60,7 +56,7 @@ fn where_git_is_silent_only_the_fields_own_manager_may_respell() {
     // It takes the owner's only field, so the owner's entry is gone from what the webhook sees.
     assert_eq!(lab.api(OPERATOR).merge(GADGET_URL, &json!({"spec": {"disk": "1Gi"}})).body, before);
     let own = ["apply", "--server-side", "--field-manager=gitops", "-f-"];
-    lab.kubectl_with_input(ALICE, &own, &format!("---\n{}", gadget("1Gi"))).assert_allowed();
+    lab.kubectl_with_input(ALICE, &own, &gadget("1Gi")).assert_allowed();
     assert_eq!(lab.api(ALICE).get(GADGET_URL).body["spec"]["disk"], "1Gi");
 }
 
