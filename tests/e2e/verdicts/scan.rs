@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::lab::{ALICE, GUEST, HPA, Outcome, eventually};
+use crate::lab::{ALICE, GUEST, HPA, Outcome, eventually, free_port};
 
 fn scan(lab: &Lab) -> Outcome {
     lab.driftgate(&["scan", "--path", repo_path(lab), "-ojson"])
@@ -23,6 +23,16 @@ fn a_scan_finds_older_drift_with_its_manager() {
     assert_eq!(findings(&report), ["missing ", "added spec.template.spec.containers[name=app].env[name=TRACE]"]);
     assert_eq!((outcome.code, &report["findings"][1]["manager"]["name"]), (Some(1), &json!("console")));
     assert!(report["findings"][1]["manager"]["time"].is_string());
+}
+
+#[test]
+fn a_scan_takes_the_proxy_from_the_environment() {
+    let lab = synced(Lab::with_cluster());
+    let closed = format!("http://127.0.0.1:{}", free_port());
+    let scan =
+        |exempt| lab.shell(ALICE, &format!("HTTPS_PROXY={closed} NO_PROXY={exempt} $DRIFTGATE scan --path $REPO"));
+    scan("127.0.0.1").assert_success();
+    assert_eq!(scan("other.example").assert_says(&["refused"]).code, Some(2));
 }
 
 #[test]
