@@ -9,7 +9,7 @@ use super::{Declaration, GitPlace, Judged, Phase, Verdict};
 use crate::compare::{Detail, Finding, Leniency};
 use crate::field::FieldPath;
 use crate::object::{NoticeKind, SourceState};
-use crate::policy::{Action, FindingType, Mode, Writer};
+use crate::policy::{Action, FindingType, Mode, Writer, is_service_account};
 
 /// What came of looking at git again before a denial.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,7 +50,7 @@ pub(super) struct Circumstances<'a> {
     declaration: Option<&'a Declaration>,
     writer: Writer,
     mode: Mode,
-    is_controller: bool,
+    is_service_account: bool,
     is_owned: bool,
     currency: Currency,
 }
@@ -63,8 +63,8 @@ impl<'a> Circumstances<'a> {
         is_owned: bool,
         currency: Currency,
     ) -> Self {
-        let is_controller = case.snapshot.policy.is_controller(&verdict.user);
-        Self { case, declaration, writer: verdict.writer, mode: verdict.mode, is_controller, is_owned, currency }
+        let is_service_account = is_service_account(&verdict.user);
+        Self { case, declaration, writer: verdict.writer, mode: verdict.mode, is_service_account, is_owned, currency }
     }
 
     /// The finding for a created object, if git is known to be the whole truth and lacks it.
@@ -115,7 +115,8 @@ impl<'a> Circumstances<'a> {
         // Operators must not wedge, unless a rule asks for just that.
         let spares_operator = match finding.leniency {
             Some(Leniency::AddedZero) => true,
-            Some(Leniency::DroppedZero) => self.is_controller,
+            // Even one that carries people's edits: Argo CD's server drops zeros with each sync that it starts.
+            Some(Leniency::DroppedZero) => self.is_service_account,
             _ => is_repeat && self.is_owned,
         };
         let action = match rules.action(kind) {

@@ -19,4 +19,4 @@ pub use packs::built_in_control_plane;
 pub use rule::Exemption;
 pub use rule_set::{Policy, Rules};
 pub use source_spec::{Credentials, HelmSpec, Renderer, SourceSpec, SourceSpecError};
-pub use writer::{BREAK_GLASS_GROUP, User, Writer};
+pub use writer::{BREAK_GLASS_GROUP, User, Writer, is_service_account};

@@ -3,7 +3,7 @@
 use super::action::Actions;
 use super::packs::PACKS;
 use super::rule::Rule;
-use super::writer::Accounts;
+use super::writer::{Accounts, is_service_account};
 use super::{Action, BREAK_GLASS_GROUP, Config, Exemption, FindingType, Mode, Subject, User, Writer};
 use crate::field::{Cursor, Globs, PatternTree};
 use crate::schema::{Fact, TypeFacts};
@@ -44,7 +44,7 @@ impl Policy {
     /// Whether a program writes as this user of its own accord.
     pub fn is_controller(&self, username: &str) -> bool {
         let carries_people = || PACKS.iter().chain([&self.config]).any(|file| file.people.matches(username));
-        username.starts_with("system:serviceaccount:") && !carries_people()
+        is_service_account(username) && !carries_people()
     }
 
     pub fn rules(&self, subject: &Subject<'_>) -> Rules<'_> {

@@ -14,6 +14,10 @@ pub struct User {
     pub groups: Vec<String>,
 }
 
+pub fn is_service_account(username: &str) -> bool {
+    username.starts_with("system:serviceaccount:")
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Writer {
     ControlPlane,

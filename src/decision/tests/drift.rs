@@ -176,14 +176,16 @@ fn a_null_in_a_map_may_be_stored_as_a_zero_or_not_at_all() {
 }
 
 #[test]
-fn only_a_controller_may_drop_a_declared_zero_with_a_warning() {
+fn only_a_service_account_may_drop_a_declared_zero_with_a_warning() {
     let declared = edited(&yaml(GADGET), "add /spec/paused false").to_string();
     let scene = Scene::new("", &[&declared]);
     scene.assert_updates(&declared, &[("", "drop /spec/paused", "deny removed spec.paused")]);
-    scene.by("system:serviceaccount:ops:operator", &[]).assert_updates(
-        &declared,
-        &[("", "drop /spec/paused", "warn removed spec.paused"), ("", "drop /spec/size", "deny removed spec.size")],
-    );
+    for account in ["system:serviceaccount:ops:operator", "system:serviceaccount:argocd:argocd-server"] {
+        Scene::new("", &[&declared]).by(account, &[]).assert_updates(
+            &declared,
+            &[("", "drop /spec/paused", "warn removed spec.paused"), ("", "drop /spec/size", "deny removed spec.size")],
+        );
+    }
 }
 
 #[test]

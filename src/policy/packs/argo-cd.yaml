@@ -19,11 +19,14 @@ rules:
     ignore: ['metadata.labels["app.kubernetes.io/instance"]']
 
   - match: {apiGroup: argoproj.io, kind: Application}
-    # argocd app sync, argocd app get --refresh, and the notifications already sent
+    # argocd app sync, get --refresh and confirm-deletion, and the notifications already sent
     ignore:
       - operation
+      - metadata.annotations["argocd.argoproj.io/deletion-approved"]
       - metadata.annotations["argocd.argoproj.io/hydrate"]
+      - metadata.annotations["argocd.argoproj.io/hydrate-timestamp"]
       - metadata.annotations["argocd.argoproj.io/refresh"]
+      - metadata.annotations["argocd.argoproj.io/refresh-timestamp"]
       - metadata.annotations["notified.notifications.argoproj.io"]
     warnOnly: ['metadata.annotations["argocd.argoproj.io/skip-reconcile"]']
     # Later sources and values files override earlier ones.
@@ -37,11 +40,13 @@ rules:
     ignore: ['metadata.annotations["argocd.argoproj.io/application-set-refresh"]']
     text: ["**.helm", spec.generators]
 
-  # The install declares this Secret empty, and the server keeps its keys there.
+  # argocd proj role create-token
   - match:
-      apiGroup: ""
-      kind: Secret
-      name: argocd-secret
-      user: system:serviceaccount:argocd:argocd-server
-      manager: argocd-server
+      <<: &server {user: "system:serviceaccount:argocd:argocd-server", manager: argocd-server}
+      apiGroup: argoproj.io
+      kind: AppProject
+    allowAdded: ["spec.roles[*].jwtTokens"]
+
+  # The install declares this Secret empty, and the server keeps its keys there.
+  - match: {<<: *server, apiGroup: "", kind: Secret, name: argocd-secret}
     allowAdded: [data]

@@ -16,13 +16,15 @@ rules:
       - {path: spec.ipAddresses, set: true}
       - {path: spec.usages, set: true}
 
-  # An HTTP-01 challenge solved in place adds a path for as long as it runs.
+  # An HTTP-01 challenge solved in place adds a path, or a rule for its host, for as long as it runs.
   - match:
       apiGroup: networking.k8s.io
       kind: Ingress
       user: system:serviceaccount:cert-manager:cert-manager
       manager: cert-manager-challenges
-    allowAdded: ['spec.rules[*].http.paths[path="/.well-known/acme-challenge/*"]']
+    allowAdded:
+      - spec.rules[*].http.paths[path="/.well-known/acme-challenge/*"]
+      - spec.rules[http.paths[*].path="/.well-known/acme-challenge/*"]
 
   # A certificate's Secret has no owner by default, so that it outlives the Certificate.
   - match: {apiGroup: "", kind: Secret, user: "system:serviceaccount:cert-manager:cert-manager*"}

@@ -17,3 +17,15 @@ rules:
     allowAdded: [spec.conversion.webhook.clientConfig.caBundle, "webhooks[*].clientConfig.caBundle"]
   - match: {<<: *certController, apiGroup: "", kind: Secret, name: external-secrets-webhook}
     allowAdded: [data]
+
+  # With creationPolicy Merge it fills a Secret that git declares. With Orphan, its Secrets have no owner.
+  - match:
+      apiGroup: ""
+      kind: Secret
+      user: system:serviceaccount:external-secrets:external-secrets
+      manager: externalsecrets.external-secrets.io/*
+    actions: {undeclared: ignore}
+    allowAdded:
+      - data
+      - metadata.annotations["reconcile.external-secrets.io/*"]
+      - metadata.labels["reconcile.external-secrets.io/*"]

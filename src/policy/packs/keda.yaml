@@ -1,7 +1,9 @@
 rules:
   - match: {apiGroup: keda.sh, kind: [ScaledJob, ScaledObject]}
     allowAdded: ['metadata.labels["scaledobject.keda.sh/name"]']
-    warnOnly: ['metadata.annotations["autoscaling.keda.sh/paused*"]']
+    warnOnly:
+      - metadata.annotations["autoscaling.keda.sh/force-activation"]
+      - metadata.annotations["autoscaling.keda.sh/paused*"]
     text: ["spec.triggers[*].metadata"]
 
   # The operator scales to and from zero itself, and keeps its own CA current.

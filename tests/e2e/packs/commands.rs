@@ -14,6 +14,7 @@ fn triggers_pass_and_suspending_warns() {
     let lab = Lab::with_cluster();
     declare_custom(&lab, "argoproj.io/v1alpha1", "Application", json!({"project": "a"}));
     declare_custom(&lab, "argoproj.io/v1alpha1", "Rollout", json!({"replicas": 1}));
+    declare_custom(&lab, "config.projectsveltos.io/v1beta1", "Profile", json!({"clusterRefs": [{"name": "a"}]}));
     declare_custom(&lab, "external-secrets.io/v1", "ExternalSecret", json!({"refreshInterval": "1h"}));
     declare_custom(&lab, "fleet.cattle.io/v1alpha1", "GitRepo", json!({"branch": "main"}));
     declare_custom(&lab, "helm.toolkit.fluxcd.io/v2", "HelmRelease", json!({"interval": "1h"}));
@@ -24,8 +25,11 @@ fn triggers_pass_and_suspending_warns() {
     for (object, trigger) in [
         ("application/a", json!({"operation": {"sync": {"revision": "main"}}})),
         ("application/a", annotation("argocd.argoproj.io/refresh", "hard")),
+        ("application/a", annotation("argocd.argoproj.io/refresh-timestamp", "now")),
+        ("application/a", annotation("argocd.argoproj.io/deletion-approved", "now")),
         ("rollout/a", json!({"spec": {"restartAt": "2025-01-01T00:00:00Z"}})),
         ("externalsecret/a", annotation("force-sync", "1")),
+        ("profile/a", json!({"spec": {"clusterRefs": [{"name": "a", "namespace": "default"}]}})),
         ("gitrepo/a", json!({"spec": {"forceSyncGeneration": 2}})),
         ("helmrelease/a", annotation("reconcile.fluxcd.io/requestedAt", "now")),
         ("helmrelease/a", annotation("reconcile.fluxcd.io/forceAt", "now")),
@@ -43,6 +47,8 @@ fn triggers_pass_and_suspending_warns() {
     for (object, name) in [
         ("scaledobject/a", "autoscaling.keda.sh/paused"),
         ("scaledobject/a", "autoscaling.keda.sh/paused-replicas"),
+        ("scaledobject/a", "autoscaling.keda.sh/force-activation"),
+        ("profile/a", "profile.projectsveltos.io/paused"),
         ("application/a", "argocd.argoproj.io/skip-reconcile"),
         ("rollout/a", "kustomize.toolkit.fluxcd.io/reconcile"),
     ] {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{WEB, merge};
+use super::{WEB, declare_custom, merge};
 use crate::lab::{ALICE, Lab, Outcome};
 
 const CONVERTED: &str = "
@@ -31,10 +31,39 @@ fn a_controller_may_write_its_own_fields() {
     lab.declare("web.yaml", WEB);
     lab.declare("things.yaml", CONVERTED);
     lab.declare("secret.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: argocd-secret}, type: Opaque}");
+    lab.declare("merged.yaml", "{apiVersion: v1, kind: Secret, metadata: {name: merged}, type: Opaque}");
+    let ingress =
+        "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {rules: [{host: a.example}]}}";
+    lab.declare("ingress.yaml", ingress);
+    declare_custom(&lab, "argoproj.io/v1alpha1", "AppProject", json!({"roles": [{"name": "ci"}]}));
+    declare_custom(&lab, "fleet.cattle.io/v1alpha1", "GitRepo", json!({"branch": "main"}));
+    declare_custom(&lab, "lib.projectsveltos.io/v1beta1", "SveltosCluster", json!({"kubeconfigKeyName": "first"}));
     let _gate = lab.serve().enforce().start_registered();
 
     let bundle = lab.shell(ALICE, &format!("base64 -w0 {}", lab.authority.file.display())).stdout;
+    let backend = json!({"service": {"name": "solver", "port": {"number": 8089}}});
+    let challenge = json!({"path": "/.well-known/acme-challenge/a", "pathType": "Exact", "backend": backend});
     for (account, manager, object, patch) in [
+        (
+            "cert-manager:cert-manager",
+            "cert-manager-challenges",
+            "ingress/web",
+            json!({"spec": {"rules": [{"host": "a.example"}, {"host": "b.example", "http": {"paths": [challenge]}}]}}),
+        ),
+        (
+            "external-secrets:external-secrets",
+            "externalsecrets.external-secrets.io/a",
+            "secret/merged",
+            json!({"metadata": {"labels": {"reconcile.external-secrets.io/managed": "true"}}, "stringData": {"a": "b"}}),
+        ),
+        (
+            "argocd:argocd-server",
+            "argocd-server",
+            "appproject/a",
+            json!({"spec": {"roles": [{"name": "ci", "jwtTokens": [{"iat": 1}]}]}}),
+        ),
+        ("cattle-fleet-system:gitjob", "fleetcontroller", "gitrepo/a", json!({"spec": {"pollingInterval": "1h0m0s"}})),
+        ("projectsveltos:sc-manager", "manager", "sveltoscluster/a", json!({"spec": {"kubeconfigKeyName": "renewed"}})),
         (
             "cert-manager:cert-manager-cainjector",
             "cert-manager-cainjector",
