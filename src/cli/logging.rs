@@ -6,16 +6,17 @@ use std::io::{IsTerminal, Write, stderr};
 use serde::Serialize;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Subscriber};
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Layer, fmt};
 
-/// kube logs each failed request, which its callers here report once and with context.
-pub const DEFAULT_FILTER: &str = "warn,driftgate=info,kube_client=off,kube_runtime=off";
+pub const DEFAULT_FILTER: &str = "warn,driftgate=info";
 
 pub fn start(filter: Targets) {
-    let subscriber = tracing_subscriber::registry().with(filter);
+    // kube logs a response that it cannot parse, which may be a Secret. Its callers report its failures.
+    let not_kube = filter_fn(|metadata| !metadata.target().starts_with("kube_"));
+    let subscriber = tracing_subscriber::registry().with(filter).with(not_kube);
     if stderr().is_terminal() {
         subscriber.with(fmt::layer().with_writer(stderr).with_target(false).log_internal_errors(false)).init();
     } else {

@@ -114,7 +114,9 @@ fn print_objects(
     }
     for (source, manifest) in found {
         let mut object = manifest.value();
-        mask_secret(&mut object);
+        if manifest.confidential {
+            mask_secret(&mut object);
+        }
         if format == Format::Json {
             writeln!(out, "{object:#}")?;
             continue;

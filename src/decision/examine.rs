@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{Declaration, Snapshot};
 use crate::compare::{Finding, drift, remove_duplicates, respellings};
 use crate::field::{FieldPath, PatternTree};
-use crate::object::{HIDDEN, Json, Manifest, ObjectId, is_secret_field};
+use crate::object::{HIDDEN, Json, Manifest, ObjectId, is_secret, is_secret_field};
 use crate::policy::{Exemption, Operation, Rules, Subject, User};
 use crate::schema::{Form, Kind, Reader};
 
@@ -59,6 +59,10 @@ impl<'a> Case<'a> {
         self.kind.is_none_or(|kind| kind.custom)
     }
 
+    fn is_confidential(&self) -> bool {
+        is_secret(self.id) || self.declarations.iter().any(|declaration| declaration.manifest.confidential)
+    }
+
     pub fn has_schema(&self) -> bool {
         self.kind.is_some_and(|kind| kind.version(self.version).is_some())
     }
@@ -110,7 +114,7 @@ impl<'a> Case<'a> {
         {
             findings.extend(self.drift(manifest, form, stored.as_ref(), &written));
         }
-        for finding in findings.iter_mut().filter(|finding| is_secret_field(self.id, &finding.path)) {
+        for finding in findings.iter_mut().filter(|finding| self.is_confidential() && is_secret_field(&finding.path)) {
             finding.expected.iter_mut().chain(&mut finding.written).for_each(|value| *value = HIDDEN.into());
         }
         findings

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Content, Document, Lines, ObjectId, split_api_version};
+use super::{Content, Document, Lines, ObjectId, is_secret, split_api_version};
 use crate::field::Pattern;
 
 const UNKNOWN: &str = "(driftgate: unknown)";
@@ -31,6 +31,8 @@ pub struct Manifest {
     pub tracked: bool,
     /// A hook comes and goes: it is compared while it exists, but is never deleted or missing.
     pub transient: bool,
+    /// It is a Secret, or git keeps it inside one.
+    pub confidential: bool,
     /// Text takes a tenth of the memory of a tree, and a review parses only its own object.
     json: Box<str>,
 }
@@ -60,6 +62,7 @@ impl Manifest {
             }
         }
         Ok((!id.name.is_empty()).then(|| Self {
+            confidential: is_secret(&id),
             id,
             version: split_api_version(api_version).1.to_owned(),
             file,

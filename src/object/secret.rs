@@ -3,34 +3,47 @@
 use serde_json::Value;
 
 use super::ObjectId;
-use crate::field::FieldPath;
+use crate::field::{FieldPath, Step};
 
 pub const HIDDEN: &str = "(hidden)";
 
-/// Annotations count, since kubectl and other tools copy the whole object into one.
-const SECRET_FIELDS: [&[&str]; 3] = [&["data"], &["stringData"], &["metadata", "annotations"]];
+/// A misspelt `stringdata` holds secrets too, so only fields known to be harmless are shown.
+/// Annotations are not, since kubectl and other tools copy the whole object into one.
+const HARMLESS: [&[&str]; 8] = [
+    &["apiVersion"],
+    &["kind"],
+    &["type"],
+    &["immutable"],
+    &["metadata", "name"],
+    &["metadata", "namespace"],
+    &["metadata", "labels"],
+    &["metadata", "finalizers"],
+];
 
 pub fn is_secret(id: &ObjectId) -> bool {
     id.group.is_empty() && id.kind == "Secret"
 }
 
-/// Whether the value at `path` must be hidden. A misspelt `stringdata` holds secrets too,
-/// so only fields known to be harmless are shown.
-pub fn is_secret_field(id: &ObjectId, path: &FieldPath) -> bool {
-    let harmless: [&[&str]; 4] = [&["type"], &["immutable"], &["metadata", "labels"], &["metadata", "finalizers"]];
-    is_secret(id) && !harmless.iter().any(|fields| path.starts_with(fields))
+/// Whether the value at `path` of a confidential object must be hidden.
+pub fn is_secret_field(path: &FieldPath) -> bool {
+    !HARMLESS.iter().any(|fields| path.starts_with(fields))
 }
 
-/// Hides a Secret's values and keeps its keys. Other objects stay as they are.
+/// Hides a confidential object's values and keeps its keys.
 pub fn mask_secret(object: &mut Value) {
-    if !is_secret(&ObjectId::of(object)) {
-        return;
-    }
-    for fields in SECRET_FIELDS {
-        match fields.iter().try_fold(&mut *object, |value, field| value.get_mut(field)) {
-            Some(Value::Object(values)) => values.values_mut().for_each(|value| *value = HIDDEN.into()),
-            Some(other) => *other = HIDDEN.into(),
-            None => {}
+    mask_below(object, &mut FieldPath::default());
+}
+
+fn mask_below(value: &mut Value, path: &mut FieldPath) {
+    match value {
+        _ if !is_secret_field(path) => {}
+        Value::Object(fields) => {
+            for (name, field) in fields {
+                path.0.push(Step::Field(name.clone()));
+                mask_below(field, path);
+                path.0.pop();
+            }
         }
+        _ => *value = HIDDEN.into(),
     }
 }

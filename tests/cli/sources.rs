@@ -12,6 +12,7 @@ apiVersion: v1
 kind: Secret
 metadata: {name: login, namespace: shop}
 stringData: {word: hunter2}
+stringdata: {misspelt: [hunter2]}
 ";
 
 #[test]
@@ -50,6 +51,21 @@ fn prints_one_object_in_a_form_that_reads_back_the_same() {
     lab.driftgate(&["sources", "--path=git", "secret/login"]).assert_says(&["word"]).assert_hides(&["hunter2"]);
     let missing = lab.driftgate(&["sources", "--path=git", "secret/default/login"]);
     assert_eq!(missing.assert_says(&["no source declares secret/default/login"]).code, Some(2));
+}
+
+#[test]
+fn an_object_that_git_keeps_inside_a_secret_shows_no_value() {
+    let lab = Lab::without_cluster();
+    let settings = |word| format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{word: {word}}}}}");
+    let holder = json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "b"}, "stringData": {"a.yaml": settings("hunter2")}});
+    let profile = json!({
+        "apiVersion": "config.projectsveltos.io/v1beta1", "kind": "ClusterProfile", "metadata": {"name": "p"},
+        "spec": {"policyRefs": [{"kind": "Secret", "name": "b"}]},
+    });
+    lab.write("git/all.json", format!("{holder}{profile}"));
+    lab.write("new.yaml", settings("hunter3"));
+    lab.driftgate(&["sources", "--path=git", "configmap/a"]).assert_says(&["word"]).assert_hides(&["hunter"]);
+    lab.driftgate(&["check", "--path=git", "new.yaml"]).assert_says(&["changed data.word"]).assert_hides(&["hunter"]);
 }
 
 #[test]

@@ -12,11 +12,12 @@ use crate::object::{Document, Lines, Manifest, Notice, NoticeKind, ObjectId, is_
 use crate::policy::SourceSpec;
 
 /// Annotations or labels by which a tool is told to leave an object alone once it exists.
-const HANDS_OFF: [(&str, &[&str]); 4] = [
+const HANDS_OFF: [(&str, &[&str]); 5] = [
     ("kustomize.toolkit.fluxcd.io/reconcile", &["disabled"]),
     ("kustomize.toolkit.fluxcd.io/ssa", &["Ignore", "IfNotPresent"]),
     ("helm.toolkit.fluxcd.io/driftDetection", &["disabled"]),
     ("client.lifecycle.config.k8s.io/mutation", &["ignore"]),
+    ("configmanagement.gke.io/managed", &["disabled"]),
 ];
 const SVELTOS_HANDS_OFF: &str = "projectsveltos.io/driftDetectionIgnore";
 
@@ -34,6 +35,7 @@ pub struct Placement {
     pub exclusions: Vec<Exclusion>,
     /// A chart's hooks are no part of its release. Elsewhere, some tools apply a hook like any object.
     pub is_chart: bool,
+    pub is_in_secret: bool,
 }
 
 /// Fields that are never drift. An empty selector matches every object.
@@ -102,6 +104,7 @@ fn declare(
     let mut manifest = Manifest::new(document, Arc::clone(file)).map_err(Failure::broken)?.ok_or_else(no_manifest)?;
     manifest.tracked = !is_hands_off;
     manifest.transient = hook.is_some();
+    manifest.confidential |= placement.is_in_secret;
 
     let namespace = if id.namespace.is_empty() { spec.namespace() } else { &id.namespace };
     let exclusions = placement.exclusions.iter().filter(|exclusion| exclusion.selects(&id, namespace));

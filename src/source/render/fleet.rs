@@ -38,9 +38,12 @@ pub fn plan(
 ) -> Result<Recipe, Failure> {
     let settings = if file.exists() { folder.settings(file)? } else { Value::Null };
     let path = file.parent().unwrap_or(file);
-    let customizations = entries(&settings["targetCustomizations"]);
+    let customizations: Vec<_> =
+        ["targets", "targetCustomizations"].iter().flat_map(|key| entries(&settings[key])).collect();
     let target = spec.fleet.target.as_deref();
-    let chosen = customizations.iter().find(|entry| target.is_some_and(|target| entry["name"] == target));
+    let chosen =
+        customizations.iter().enumerate().find(|(position, entry)| target == Some(&target_name(*position, entry)));
+    let chosen = chosen.map(|(_, entry)| *entry);
     let mut plan_for = |customization: Option<&Value>| {
         let layers = std::iter::once(&settings).chain(customization).collect();
         let bundle = Bundle { folder, spec, path, selection, layers };
@@ -51,6 +54,11 @@ pub fn plan(
         }
         Ok(Recipe { input: input?, placement: bundle.placement(), remarks })
     };
+    if settings["targetCustomizationMode"] == "AllMatches" && customizations.len() > 1 {
+        return Err(Failure::not_covered(
+            "targetCustomizationMode is AllMatches, and only the cluster knows which match",
+        ));
+    }
     if chosen.is_some() || customizations.is_empty() {
         return plan_for(chosen);
     }
@@ -64,13 +72,18 @@ pub fn plan(
         return Err(Failure::not_covered(format!("{cause}, and it has more than {MAX_POSSIBLE_TARGETS} targets")));
     }
     let mut recipes = vec![base];
-    recipes.extend(customizations.iter().map(Some).map(plan_for));
+    recipes.extend(customizations.iter().copied().map(Some).map(plan_for));
     if customizations.iter().any(|customization| customization["doNotDeploy"] == true) {
         return Err(Failure::not_covered(format!("{cause}, and some targets do not deploy it")));
     }
     let input = Input::OneOf(recipes.into_iter().collect::<Result<_, _>>()?);
     let remark = Failure::not_covered(format!("{cause}, so only what every target agrees on is compared"));
     Ok(Recipe { remarks: vec![remark], ..input.into() })
+}
+
+fn target_name(position: usize, customization: &Value) -> String {
+    let name = customization["name"].as_str().filter(|name| !name.is_empty());
+    name.map_or_else(|| format!("target{position:03}"), Into::into)
 }
 
 impl<'a> Bundle<'a> {
@@ -109,10 +122,10 @@ impl<'a> Bundle<'a> {
             ..Exclusion::default()
         });
         Placement {
-            is_chart: false,
             default_namespace: self.text("/defaultNamespace").map(Into::into),
             forced_namespace: self.text("/namespace").map(Into::into),
             exclusions,
+            ..Placement::default()
         }
     }
 
@@ -135,7 +148,9 @@ impl<'a> Bundle<'a> {
     fn release(&self, uses: &mut Uses) -> Result<Option<Release>, Failure> {
         let Some(mut release) = self.chart(uses)? else { return Ok(None) };
         // Fleet rewrites a bundle's name that is no legal release name.
-        let is_legal = |name: &&str| (1..=MAX_RELEASE_NAME_LENGTH).contains(&name.len()) && !name.contains('.');
+        let is_legal = |name: &&str| {
+            (1..=MAX_RELEASE_NAME_LENGTH).contains(&name.len()) && !name.contains('.') && !name.contains("--")
+        };
         // A customization's `name` is the target's, and not the bundle's.
         let bundle_name = self.layers.first().and_then(|top| top["name"].as_str()).filter(is_legal);
         release.name = self.text("/helm/releaseName").or(bundle_name).map(Into::into);
@@ -144,10 +159,14 @@ impl<'a> Bundle<'a> {
         release.namespace = namespace.or(self.spec.namespace.as_deref()).map(Into::into);
 
         let mut all_values = Vec::new();
-        for helm in self.layers.iter().map(|layer| &layer["helm"]) {
+        for (position, helm) in self.layers.iter().map(|layer| &layer["helm"]).enumerate() {
             if helm["values"].is_object() {
                 release.add_values(helm["values"].clone());
                 all_values.push(helm["values"].clone());
+            }
+            // Fleet reads the top level's files only where that level names the chart.
+            if position == 0 && ["chart", "repo"].iter().all(|key| helm[key].as_str().is_none_or(str::is_empty)) {
+                continue;
             }
             // Unlike Helm and Argo CD, Fleet lets the files win over the inline values.
             for written in entries(&helm["valuesFiles"]).iter().filter_map(Value::as_str) {

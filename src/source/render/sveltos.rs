@@ -10,7 +10,7 @@ use super::declare::{Exclusion, Placement};
 use super::fleet::entries;
 use super::plan::Plan;
 use super::unit::{Failure, Input, Recipe, Unit};
-use crate::object::{Manifest, is_unknown};
+use crate::object::{Manifest, is_secret, is_unknown};
 use crate::policy::Renderer;
 
 const GROUP: &str = "config.projectsveltos.io";
@@ -82,8 +82,8 @@ fn units_in(holder: &Manifest, profile: &Value) -> Result<Vec<Unit>, Failure> {
     if TEMPLATE_ANNOTATIONS.iter().any(|key| object["metadata"]["annotations"].get(key).is_some()) {
         return Err(Failure::skipped(format!("{} {} is a template, filled in for each cluster", id.kind, id.name)));
     }
-    let placement = placement(profile);
-    let fields = [("data", id.kind == "Secret"), ("stringData", false)];
+    let placement = Placement { is_in_secret: is_secret(id), ..placement(profile) };
+    let fields = [("data", is_secret(id)), ("stringData", false)];
     let keys = fields.into_iter().flat_map(|(field, is_encoded)| {
         object[field].as_object().into_iter().flatten().map(move |(key, value)| (key, content(value, is_encoded)))
     });

@@ -34,6 +34,20 @@ fn a_target_customization_is_chosen_by_name() {
 }
 
 #[test]
+fn targets_count_as_customizations_and_an_unnamed_one_has_a_number() {
+    let bundle = "{targets: [{name: old, namespace: first}], targetCustomizations: [{namespace: second}]}";
+    let repo = Repo::with(&[("fleet.yaml", bundle), ("a.yaml", &config_map("a", "x"))]);
+    for (target, namespace) in [("old", "first"), ("target001", "second")] {
+        assert_eq!(named(&load(&mut repo.fetched(json!({"fleet": {"target": target}}))), "a").id.namespace, namespace);
+    }
+
+    repo.push(&[("fleet.yaml", &bundle.replacen('{', "{targetCustomizationMode: AllMatches, ", 1))]);
+    let merged = load(&mut repo.fetched(json!({"fleet": {"target": "old"}})));
+    assert!(merged.manifests.is_empty());
+    assert_notice(&merged, NotCovered, "fleet.yaml", "AllMatches");
+}
+
+#[test]
 fn with_no_target_chosen_only_what_every_target_agrees_on_is_declared() {
     let targets =
         "targetCustomizations: [{name: dev, defaultNamespace: default}, {name: prod, yaml: {overlays: [prod]}}]";

@@ -237,6 +237,17 @@ targetCustomizations:
 }
 
 #[test]
+fn fleet_reads_values_files_only_beside_a_named_chart() {
+    let lab = Lab::without_cluster();
+    push_chart(&lab);
+    for (chart, value) in [("chart: .", "file"), ("", "inline")] {
+        let bundle = format!("helm: {{releaseName: a, values: {{value: inline}}, valuesFiles: [prod.yaml], {chart}}}");
+        push(&lab, &[("app/fleet.yaml", &bundle), ("app/prod.yaml", "value: file")]);
+        assert_eq!(declared(&lab, json!({"namespace": "shop"}), "configmap/shop/settings")["data"]["value"], value);
+    }
+}
+
+#[test]
 fn a_chart_that_fails_or_never_ends_says_so() {
     let lab = Lab::without_cluster();
     push_chart(&lab);
