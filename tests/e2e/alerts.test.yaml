@@ -10,6 +10,7 @@ tests:
       - {series: 'driftgate_source_failing{source="ops"}', values: 0x100 1 1 0x20}
       - {series: driftgate_certificate_expiry_timestamp_seconds, values: 10000000x120}
       - {series: driftgate_drifted_objects, values: 0x120}
+      - {series: driftgate_scan_timestamp_seconds, values: 0+60x120}
     promql_expr_test:
       - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 103m, exp_samples: []}
 
@@ -28,7 +29,8 @@ tests:
       - {series: driftgate_drifted_objects, values: 3x120}
       - {series: driftgate_missing_objects, values: 1x120}
       - {series: driftgate_scan_unchecked, values: 1x120}
+      - {series: driftgate_scan_timestamp_seconds, values: -86400x120}
     promql_expr_test:
       - expr: count(ALERTS{alertstate="firing"})
         eval_time: 90m
-        exp_samples: [{labels: "{}", value: 11}]
+        exp_samples: [{labels: "{}", value: 12}]

@@ -69,3 +69,9 @@ groups:
         labels: {severity: info}
         annotations:
           summary: The scan cannot check some kinds or objects. The leader's log names them.
+      - alert: DriftgateScanStale
+        expr: time() - max(driftgate_scan_timestamp_seconds) > 6 * 3600
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: No scan has finished for six hours, so its counts are old. The leader's log names the cause.
