@@ -16,6 +16,8 @@ fn habits_become_rules_and_broad_writers_are_named() {
         logged(mesh, "Service", "added", "spec.externalIPs[0]"),
         logged(mesh, "Service", "added", "spec.externalIPs[1]"),
         logged(mesh, "Service", "changed", "spec.type"),
+        logged(mesh, "Service", "added", "spec.ports[port=9]"),
+        logged(mesh, "Service", "added", "spec.ports[port=9].name"),
         logged(mesh, "Secret", "deleted", "").repeat(2),
         "not JSON {\n".to_owned(),
         ["Secret", "Service", "ConfigMap"].map(|kind| logged(robot, kind, "changed", "data.a")).concat(),
@@ -27,11 +29,11 @@ fn habits_become_rules_and_broad_writers_are_named() {
     let matcher = |kind| json!({"user": mesh, "apiGroup": "", "kind": kind, "namespace": ["shop"]});
     let rules = json!([
         {"match": matcher("Secret"), "actions": {"deleted": "warn"}},
-        {"match": matcher("Service"), "allowAdded": ["spec.externalIPs[*]"]},
+        {"match": matcher("Service"), "allowAdded": ["spec.externalIPs[*]", "spec.ports[port=9]"]},
     ]);
     assert_eq!(
         (&suggested["rules"], &suggested["appliers"], &suggested["writes"]),
-        (&rules, &json!([robot]), &json!(8))
+        (&rules, &json!([robot]), &json!(10))
     );
 }
 

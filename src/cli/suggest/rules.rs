@@ -28,10 +28,14 @@ const APPLIER_WORDS: [&str; 12] = [
 pub(super) fn for_controllers(denials: &Denials, policy: &Policy, min_count: usize) -> Vec<Value> {
     let controllers = denials.by_subject.iter().filter(|(subject, _)| policy.is_controller(&subject.user));
     let rules = controllers.filter_map(|(subject, fields)| {
-        // A field that is added once and changed afterwards is one habit.
+        // A field that is added once, and changed or changed within afterwards, is one habit.
         let mut by_path = BTreeMap::<_, Vec<_>>::new();
+        let paths: BTreeSet<_> =
+            fields.keys().filter(|(_, kind)| is_about_a_field(*kind)).map(|(path, _)| path.as_str()).collect();
         for ((path, kind), tally) in fields {
-            by_path.entry((path, (!is_about_a_field(*kind)).then_some(*kind))).or_default().push((*kind, tally));
+            let habit =
+                if is_about_a_field(*kind) { (outermost(path, &paths), None) } else { (path.as_str(), Some(*kind)) };
+            by_path.entry(habit).or_default().push((*kind, tally));
         }
         by_path.retain(|_, habit| habit.iter().map(|(_, tally)| tally.count).sum::<usize>() >= min_count);
         let namespaces: BTreeSet<_> = by_path.values().flatten().flat_map(|(_, tally)| &tally.namespaces).collect();
@@ -51,6 +55,12 @@ pub(super) fn for_controllers(denials: &Denials, policy: &Policy, min_count: usi
         (!by_path.is_empty()).then(|| used.chain([("match", matcher)]).collect())
     });
     rules.collect()
+}
+
+/// The shortest of `paths` that holds `path`.
+fn outermost<'p>(path: &'p str, paths: &BTreeSet<&str>) -> &'p str {
+    let mut above = path.match_indices(['.', '[']).filter_map(|(end, _)| path.get(..end));
+    above.find(|above| paths.contains(above)).unwrap_or(path)
 }
 
 fn is_about_a_field(kind: FindingType) -> bool {
