@@ -25,11 +25,18 @@ pub enum ConnectError {
 
 /// With no file, the cluster is found as kubectl finds it.
 pub async fn connect(kubeconfig: Option<&Path>) -> Result<Client, ConnectError> {
-    let mut config = match kubeconfig {
-        Some(file) => {
-            Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &KubeConfigOptions::default()).await?
-        }
-        None => Config::infer().await?,
+    // Unlike kube, kubectl passes over a listed file that is missing.
+    let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    let files: Vec<_> = match kubeconfig {
+        Some(file) => vec![file.to_owned()],
+        None => std::env::split_paths(&listed).filter(|file| file.exists()).collect(),
+    };
+    let mut config = if files.is_empty() {
+        Config::infer().await?
+    } else {
+        let merged =
+            files.iter().try_fold(Kubeconfig::default(), |all, file| all.merge(Kubeconfig::read_from(file)?))?;
+        Config::from_custom_kubeconfig(merged, &KubeConfigOptions::default()).await?
     };
     // Retrying an aggregated API that is down would hold up every other kind.
     config.default_retry = false;

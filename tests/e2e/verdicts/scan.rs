@@ -26,8 +26,9 @@ fn a_scan_finds_older_drift_with_its_manager() {
 }
 
 #[test]
-fn a_scan_takes_the_proxy_from_the_environment() {
+fn a_scan_takes_its_kubeconfigs_and_proxy_from_the_environment() {
     let lab = synced(Lab::with_cluster());
+    lab.shell(ALICE, "KUBECONFIG=missing:$KUBECONFIG $DRIFTGATE scan --path $REPO").assert_success();
     let closed = format!("http://127.0.0.1:{}", free_port());
     let scan =
         |exempt| lab.shell(ALICE, &format!("HTTPS_PROXY={closed} NO_PROXY={exempt} $DRIFTGATE scan --path $REPO"));
