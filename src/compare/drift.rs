@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::finding::{Findings, entry_step};
 use super::order::is_reordered;
+use super::scope::Scope;
 use super::three_way::{Reading, Sides, touched_entries};
 use super::{Detail, Finding, Leniency};
 use crate::field::{Cursor, Step, Tree};
 use crate::policy::{Exemption, FindingType};
-use crate::schema::{Form, ListShape, Origin};
+use crate::schema::{Form, ListShape, Origin, Zeros};
 
 /// With nothing `stored`, every difference is new.
 pub fn drift<'a>(
@@ -19,32 +20,13 @@ pub fn drift<'a>(
     is_custom: bool,
 ) -> Vec<Finding> {
     let mut walk = Walk { found: Findings::default(), is_create: stored.is_none() };
-    let scope = Scope { cursor: Cursor::default(), exempt: 0, tolerates_zeros: is_custom }.at(exemptions);
+    let scope = Scope::root(exemptions, is_custom);
     walk.value(
         Sides { declared: Some(declared), stored: stored.or(Some(declared)), written: Some(written) },
         None,
         &scope,
     );
     walk.found.0
-}
-
-/// The exemptions in force at a field.
-struct Scope<'r> {
-    cursor: Cursor<'r, Exemption>,
-    /// One bit for each exemption that was met here or above.
-    exempt: u8,
-    tolerates_zeros: bool,
-}
-
-impl<'r> Scope<'r> {
-    fn at(&self, cursor: Cursor<'r, Exemption>) -> Self {
-        let exempt = cursor.values().fold(self.exempt, |bits, exemption| bits | 1 << *exemption as u8);
-        Self { cursor, exempt, tolerates_zeros: self.tolerates_zeros }
-    }
-
-    fn has(&self, exemption: Exemption) -> bool {
-        self.exempt & 1 << exemption as u8 != 0
-    }
 }
 
 struct Walk {
@@ -57,7 +39,10 @@ impl Walk {
     /// `spelled` is what git writes here, which may be a zero or null that the server drops.
     fn value(&mut self, sides: Sides<'_, '_>, spelled: Option<&Value>, scope: &Scope<'_>) -> bool {
         let Sides { declared, stored, written } = sides;
-        if is_settled(sides) {
+        // The default may not hold any more, as with `rollingUpdate` under another strategy.
+        let loses_default =
+            written.is_none() && declared.is_some_and(|form| form.origin == Origin::Implied && !form.is_in_default);
+        if is_settled(sides) || loses_default {
             return false;
         }
         if scope.has(Exemption::Ignore) {
@@ -69,12 +54,12 @@ impl Walk {
         } else if let Some(list) =
             written.or(declared).and_then(Form::list).filter(|_| present().all(|side| side.list().is_some()))
         {
-            self.list(list.shape, sides, scope)
+            self.list(&list.shape, sides, scope)
         } else {
             return self.leaf(sides, spelled, scope);
         };
         // `{}` and `[]` that come or go have nothing within to report.
-        let comes = declared.is_none() && stored.is_none();
+        let comes = declared.is_none() && !stored.is_some_and(is_container);
         let goes = written.is_none() && declared.is_some_and(has_nothing_written);
         differs_within || ((comes || goes) && self.leaf(sides, spelled, scope))
     }
@@ -86,14 +71,20 @@ impl Walk {
         names.dedup();
         let mut differs = false;
         for name in names {
-            let field = sides.field(name);
+            let mut field = sides.field(name);
             if is_settled(field) {
                 continue;
             }
-            let mut scope = scope.at(scope.cursor.field(name));
-            // No Go type puts an empty label there: a person does.
-            scope.tolerates_zeros &=
-                !matches!(name, "labels" | "annotations") || field.written.is_some_and(Form::is_zero);
+            let mut scope = scope.field(name);
+            // No Go type adds a label or another map's entry: a person does.
+            let holds_labels = matches!(name, "labels" | "annotations") && !field.written.is_some_and(Form::is_zero);
+            let is_new_entry =
+                field.stored.is_none() && field.written.is_some_and(|form| form.zeros == Zeros::Untouched);
+            scope.tolerates_zeros &= !holds_labels && !is_new_entry;
+            // The server allocates anew for what it takes for another entry, such as a renamed port.
+            if scope.has(Exemption::Allocated) && field.declared.is_none() && restores_a_scalar(sides) {
+                field.stored = None;
+            }
             let first = self.found.0.len();
             differs |= self.value(field, sides.declared.and_then(|parent| parent.source?.get(name)), &scope);
             self.found.nest(first, || Step::Field(name.to_owned()));
@@ -108,24 +99,14 @@ impl Walk {
         let has_older_drift = || {
             lists.declared.is_some_and(|list| !list.holds_unknown()) && !Form::both_same(lists.declared, lists.stored)
         };
-        let is_repair = |reading| {
-            let mut trial = Walk { found: Findings::default(), is_create: self.is_create };
-            trial.entries(shape, lists, reading, scope);
-            trial.found.0.is_empty()
-        };
+        let is_repair = |reading| self.trial(|walk| walk.entries(shape, lists, reading, scope)).is_empty();
         if self.found.0.len() > first
             && has_older_drift()
             && [Reading::Restoring, Reading::Trimming].into_iter().any(is_repair)
         {
             self.found.0.truncate(first);
         }
-        let is_exempt = |entry: &Form<'_>| {
-            let scope = scope.at(scope.cursor.entry(entry.index, &[entry]));
-            [Exemption::Ignore, Exemption::AllowAdded, Exemption::Allocated]
-                .into_iter()
-                .any(|exemption| scope.has(exemption))
-        };
-        if !is_reordered(shape, lists, is_exempt) {
+        if !is_reordered(shape, lists, scope) {
             return differs;
         }
         let order = |list: Option<&Form<'_>>| Some(list?.entries().iter().map(|entry| label(shape, entry)).collect());
@@ -144,8 +125,10 @@ impl Walk {
         let mut differs = false;
         for entry in touched_entries(shape, lists, reading) {
             let versions: Vec<_> = entry.written.into_iter().chain(entry.declared).collect();
-            let index = versions.first().map_or(0, |version| version.index);
-            let mut scope = scope.at(scope.cursor.entry(index, &versions));
+            let mut scope = scope.entry(&versions);
+            if entry.written.is_none() && shape.keys().is_empty() && !self.was_whole(entry, &scope) {
+                continue;
+            }
             let is_whole = entry.written.is_none() || (entry.declared.is_none() && entry.stored.is_none());
             scope.tolerates_zeros &= !is_whole;
             let first = self.found.0.len();
@@ -155,18 +138,33 @@ impl Walk {
         differs
     }
 
+    /// Whether a stored entry had all that git declares of it. With no keys, nothing else says that it was git's.
+    fn was_whole(&self, Sides { declared, stored, .. }: Sides<'_, '_>, scope: &Scope<'_>) -> bool {
+        let found = self.trial(|walk| walk.value(Sides { declared, stored: declared, written: stored }, None, scope));
+        found.iter().all(|finding| finding.kind == FindingType::Added)
+    }
+
+    /// What a step would find.
+    fn trial(&self, step: impl FnOnce(&mut Self) -> bool) -> Vec<Finding> {
+        let mut walk = Self { found: Findings::default(), is_create: self.is_create };
+        step(&mut walk);
+        walk.found.0
+    }
+
     fn leaf(&mut self, sides: Sides<'_, '_>, spelled: Option<&Value>, scope: &Scope<'_>) -> bool {
-        let declared = sides.declared.filter(|declared| declared.origin != Origin::Implied);
+        let shrinks_default = |form: &Form<'_>| form.is_in_default && !form.is_zero() && sides.written.is_none();
+        let declared = sides.declared.filter(|form| form.origin != Origin::Implied || shrinks_default(form));
+        // A `false` or `0` is declared even if the server drops it. An empty text is a placeholder.
+        let is_left_open =
+            scope.has(Exemption::AllowAdded) && !spelled.is_some_and(|zero| zero.is_boolean() || zero.is_number());
         // Applying a null takes the stored value away, and the server may then allocate another.
         let was_absent =
             sides.stored.is_none_or(|stored| stored.origin == Origin::Implied) || spelled == Some(&Value::Null);
         let (kind, is_exempt) = match (declared, sides.written) {
             (None, None) => return false,
             (None, Some(written)) if written.holds_default() => return false,
-            (None, Some(_)) => (
-                FindingType::Added,
-                scope.has(Exemption::AllowAdded) || (scope.has(Exemption::Allocated) && was_absent),
-            ),
+            (None, Some(_)) => (FindingType::Added, is_left_open || (scope.has(Exemption::Allocated) && was_absent)),
+            (Some(declared), None) if declared.is_in_default => (FindingType::Removed, is_left_open),
             (Some(declared), None) => {
                 (FindingType::Removed, self.is_create && (declared.is_unvetted || scope.has(Exemption::Gated)))
             }
@@ -175,12 +173,11 @@ impl Walk {
         if is_exempt || scope.has(Exemption::Ignore) {
             return true;
         }
-        let is_zero = |form: &Form<'_>| scope.tolerates_zeros && is_bare_zero(form);
         let leniency = match (declared, sides.written) {
             _ if scope.has(Exemption::WarnOnly) => Some(Leniency::WarnOnly),
             (None, Some(written)) if written.is_unvetted => Some(Leniency::Unvetted),
-            (None, Some(written)) if is_zero(written) => Some(Leniency::AddedZero),
-            (Some(declared), None) if is_zero(declared) => Some(Leniency::DroppedZero),
+            (None, Some(written)) if scope.may_be_added_zero(written) => Some(Leniency::AddedZero),
+            (Some(declared), None) if scope.may_be_dropped_zero(declared) => Some(Leniency::DroppedZero),
             _ => None,
         };
         let mut finding = Finding { leniency, ..Finding::new(kind, Detail::None) }.with_values(declared, sides.written);
@@ -203,10 +200,17 @@ fn has_nothing_written(form: &Form<'_>) -> bool {
     form.entries().is_empty() && form.fields().iter().all(|(_, field)| field.origin == Origin::Implied)
 }
 
-/// A zero in a field with no default. An empty struct counts, even once the server has defaulted its fields.
-fn is_bare_zero(form: &Form<'_>) -> bool {
-    matches!(form.origin, Origin::Written | Origin::IdleZero)
-        && (form.is_zero() || (form.is_map() && form.fields().iter().all(|(_, field)| field.holds_default())))
+/// Whether the write gives a field of the map the value that git has for it.
+fn restores_a_scalar(maps: Sides<'_, '_>) -> bool {
+    let names = maps.stored.into_iter().chain(maps.written).flat_map(Form::fields);
+    names
+        .filter(|(_, field)| !is_container(field))
+        .map(|(name, _)| maps.field(name))
+        .any(|field| Form::both_same(field.declared, field.written) && !Form::both_same(field.stored, field.written))
+}
+
+fn is_container(form: &Form<'_>) -> bool {
+    form.is_map() || form.list().is_some()
 }
 
 fn is_scalar(value: &Value) -> bool {

@@ -55,17 +55,17 @@ fn walk_entries<'a>(declared: &[Form<'a>], stored: &[Form<'a>], list: &mut List<
     if !list.entries.iter().any(has_a_pair) {
         return;
     }
-    let [declared, stored] = [declared, stored].map(|known| counterparts(list.shape, known, &list.entries));
+    let [declared, stored] = [declared, stored].map(|known| counterparts(&list.shape, known, &list.entries));
     for ((entry, declared), stored) in list.entries.iter_mut().zip(declared).zip(stored) {
         let first = found.0.len();
         walk(declared, stored, entry, found);
-        found.nest(first, || entry_step(list.shape, declared, Some(entry)));
+        found.nest(first, || entry_step(&list.shape, declared, Some(entry)));
     }
 }
 
 /// Reports the list's own new repeats, and says of each entry whether it is a duplicate.
 fn repeats_in<'a>(list: &List<'a>, declared: &[Form<'a>], stored: &[Form<'a>], found: &mut Findings) -> Vec<bool> {
-    let (shape, written) = (list.shape, list.entries.as_slice());
+    let (shape, written) = (&*list.shape, list.entries.as_slice());
     if shape.repeats == Repeats::OnPurpose || written.len() < 2 {
         return Vec::new();
     }
@@ -109,26 +109,14 @@ fn stored_entries<'a>(stored: &[Form<'a>], written: &[Form<'a>]) -> Vec<bool> {
     equal_pairs(&stored, &written).iter().map(Option::is_some).collect()
 }
 
-/// The entries without their ignored fields, and without zeros that mean nothing.
+/// The entries without their ignored fields, and without zeros and defaults that mean nothing.
 fn as_compared<'f, 'a>(shape: &ListShape, entries: &'f [Form<'a>]) -> Cow<'f, [Form<'a>]> {
-    fn strip(form: &mut Form<'_>, ignored: &Cursor<'_, ()>) {
-        match &mut form.meaning {
-            Meaning::Map(fields) => fields.retain_mut(|(name, field)| {
-                let below = ignored.field(name);
-                strip(field, &below);
-                below.values().next().is_none() && field.origin != Origin::IdleZero
-            }),
-            Meaning::List(list) => {
-                list.entries.iter_mut().for_each(|entry| strip(entry, &ignored.entry(entry.index, &[&*entry])))
-            }
-            _ => {}
-        }
-    }
     let mut entries = Cow::Borrowed(entries);
-    let is_idle = |form: &Form<'_>| form.origin == Origin::IdleZero;
+    let is_idle = |form: &Form<'_>| form.origin == Origin::Idle;
     if !shape.ignore_fields.is_empty() || entries.iter().any(|entry| entry.holds(&is_idle)) {
         let ignored: PatternTree<()> = shape.ignore_fields.iter().map(|pattern| (pattern, ())).collect();
-        entries.to_mut().iter_mut().for_each(|entry| strip(entry, &Cursor::from_iter([&ignored])));
+        let is_left_out = |field: &Form<'a>, at: &Cursor<'_, ()>| is_idle(field) || at.values().next().is_some();
+        entries.to_mut().iter_mut().for_each(|entry| entry.prune(&Cursor::from_iter([&ignored]), &is_left_out));
     }
     entries
 }
@@ -145,7 +133,7 @@ fn conflict(entries: [&Form<'_>; 2]) -> Finding {
             field.0.push(Step::Field(name.to_owned()));
             sides = below;
         } else if let Some((list, (a, b))) = one.list().zip(differing_entry()) {
-            field.0.push(entry_step(list.shape, None, Some(b)));
+            field.0.push(entry_step(&list.shape, None, Some(b)));
             sides = [Some(a), Some(b)];
         } else {
             break;

@@ -8,6 +8,7 @@ mod finding;
 mod order;
 mod repeats;
 mod respelling;
+mod scope;
 mod three_way;
 
 pub use drift::drift;

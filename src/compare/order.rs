@@ -2,11 +2,36 @@
 
 use super::align::{counts, in_same_order, key_class};
 use super::expansion::Expansions;
+use super::scope::Scope;
 use super::three_way::Sides;
+use crate::policy::Exemption;
 use crate::schema::{Classes, Form, ListShape};
 
-/// An entry that git does not declare counts too, unless it `is_exempt`: where it stands says what it means.
-pub fn is_reordered(shape: &ListShape, lists: Sides<'_, '_>, is_exempt: impl Fn(&Form<'_>) -> bool) -> bool {
+pub fn is_reordered(shape: &ListShape, lists: Sides<'_, '_>, scope: &Scope<'_>) -> bool {
+    let is_known_by_content = shape.ordered && shape.keys().is_empty() && lists.entries()[2].iter().any(Form::is_map);
+    if !is_known_by_content {
+        return moves_entries(shape, lists, scope);
+    }
+    // A harmless edit must not make it another entry, and so hide that it moved. Yet a zero may also tell two apart.
+    [false, true].into_iter().filter(|without_zeros| !without_zeros || scope.tolerates_zeros).any(|without_zeros| {
+        let [declared, stored, written] =
+            [lists.declared, lists.stored, lists.written].map(|list| Some(scope.essence(list?, without_zeros)));
+        moves_entries(
+            shape,
+            Sides { declared: declared.as_ref(), stored: stored.as_ref(), written: written.as_ref() },
+            scope,
+        )
+    })
+}
+
+/// An entry that git does not declare counts too, unless it is exempt: where it stands says what it means.
+fn moves_entries(shape: &ListShape, lists: Sides<'_, '_>, scope: &Scope<'_>) -> bool {
+    let is_exempt = |entry: &Form<'_>| {
+        let scope = scope.entry(&[entry]);
+        [Exemption::Ignore, Exemption::AllowAdded, Exemption::Allocated]
+            .into_iter()
+            .any(|exemption| scope.has(exemption))
+    };
     let mut classes = Classes::default();
     if shape.ordered {
         let mut identity = |entry| key_class(&mut classes, shape, entry).unwrap_or_else(|| classes.of(entry));

@@ -30,11 +30,11 @@ fn walk<'a>(declared: Option<&Form<'a>>, stored: Option<&Form<'a>>, written: &Fo
         }
         Meaning::List(list) => {
             let [declared, stored] = [declared, stored]
-                .map(|known| counterparts(list.shape, known.map_or(&[], Tree::entries), &list.entries));
+                .map(|known| counterparts(&list.shape, known.map_or(&[], Tree::entries), &list.entries));
             for ((entry, declared), stored) in list.entries.iter().zip(declared).zip(stored) {
                 let first = found.0.len();
                 walk(declared, stored, entry, found);
-                found.nest(first, || entry_step(list.shape, declared, Some(entry)));
+                found.nest(first, || entry_step(&list.shape, declared, Some(entry)));
             }
         }
         Meaning::Quantity(_) | Meaning::Duration(_) | Meaning::DurationLike(..) | Meaning::Instant(_) => {

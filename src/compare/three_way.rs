@@ -89,18 +89,14 @@ pub fn touched_entries<'f, 'a>(shape: &ListShape, lists: Sides<'f, 'a>, reading:
         }
     }
 
-    // An entry that had drifted, or that holds an unknown value, was there all the same.
-    absent.retain(|position| !shape.keys().is_empty() || declared[*position].holds_unknown());
+    // An entry that had drifted may have been there all the same.
     let dropped = loose_pairs(shape, (declared, &absent), (stored, &replaced));
     if shape.repeats == Repeats::Redundant && shape.expands.is_none() {
         lost.retain(|position| in_write[of_declared[*position]] == 0);
     }
-    let removed = lost.into_iter().chain(dropped.into_iter().map(|(position, _)| position));
-    let removed = removed.map(|position| Sides {
-        declared: declared.get(position),
-        stored: declared.get(position),
-        written: None,
-    });
+    let lost = lost.into_iter().map(|one| (one, declared.get(one)));
+    let removed = lost.chain(dropped.into_iter().map(|(one, other)| (one, stored.get(other))));
+    let removed = removed.map(|(one, stored)| Sides { declared: declared.get(one), stored, written: None });
     new.into_iter().map(|position| sides[position]).chain(removed).collect()
 }
 

@@ -78,10 +78,12 @@ impl<'a> Case<'a> {
         format!("{id} cannot be compared: {used} differs in shape from {declared}, which is declared in {place}")
     }
 
-    /// A version that is no longer served is read through the one in use.
+    /// A version that is no longer served is read through the one in use. If that has no schema, none has.
     fn reader(&self, version: &str) -> Reader<'a> {
         Reader {
-            version: self.kind.and_then(|kind| kind.version(version).or(kind.version(self.version))),
+            version: self
+                .kind
+                .and_then(|kind| kind.version(self.version).map(|used| kind.version(version).unwrap_or(used))),
             custom: self.is_custom(),
             facts: self.rules.facts(),
             type_facts: &self.snapshot.policy.type_facts,

@@ -86,6 +86,7 @@ fn decide(
     let judged = outcome.findings.into_iter().filter_map(|finding| circumstances.sentence(finding, phase));
     verdict.findings = judged.filter(|judged| phase == Phase::Validate || judged.action == Action::Fix).collect();
     verdict.unchecked = outcome.unchecked;
+    verdict.unconfirmed_for = circumstances.unconfirmed_for();
     verdict.object_uid = metadata.at(&["uid"]).as_str().map(str::to_owned);
     if phase == Phase::Mutate && !verdict.findings.is_empty() {
         let (stored, written) = request.whole_objects()?;

@@ -28,7 +28,9 @@ pub(super) fn restored(stored: &Value, written: &Value, patched: &Value, touched
         let is_container = before.has_below(member) || after.has_below(member);
         let is_as_stored = old.len() == new.len()
             && (is_container || old.iter().zip(&new).all(|(old, new)| differ_only_in_zeros(old.1, new.1)));
-        is_as_stored && in_written.locate(member).iter().any(|(pointer, _)| is_touched.at(pointer))
+        // A member of a set is its value, which the write may have spelled otherwise.
+        let places = Some(in_written.locate(member)).filter(|places| !places.is_empty()).unwrap_or(new);
+        is_as_stored && places.iter().any(|(pointer, _)| is_touched.at(pointer))
     };
 
     // A manager that lost its last field has no entry left.

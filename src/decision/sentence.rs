@@ -99,13 +99,13 @@ impl<'a> Circumstances<'a> {
         let mut message = describe(&finding, &path, self.case.id, place.as_ref(), action == Action::Fix);
         if let Some(doubt) = doubt {
             message = format!("{message}; only a warning, as {doubt}");
-        } else if let Some(since) = self.sources().filter_map(since_reached).max()
-            && action == Action::Deny
-            && self.currency == Currency::Unconfirmed
-        {
-            message = format!("{message}; git could not be asked just now, and was last reached {} ago", age(since));
         }
         Some(Judged { finding, path, action, enforced, place, message })
+    }
+
+    /// How old the knowledge of git is, if it was asked again in vain.
+    pub fn unconfirmed_for(&self) -> Option<Duration> {
+        self.sources().filter(|_| self.currency == Currency::Unconfirmed).filter_map(since_reached).max()
     }
 
     /// What enforce mode does about the finding if nothing is in doubt.

@@ -1,6 +1,8 @@
 //! The answer to one write.
 
-use super::message::cut;
+use std::time::Duration;
+
+use super::message::{age, cut};
 use super::{GitPlace, Request};
 use crate::compare::Finding;
 use crate::field::escape_controls;
@@ -25,6 +27,8 @@ pub struct Verdict {
     pub findings: Vec<Judged>,
     /// Why the write could not be compared with git, if so.
     pub unchecked: Option<String>,
+    /// Since when git has not been reached, if it was asked again in vain.
+    pub unconfirmed_for: Option<Duration>,
     pub patch: Option<json_patch::Patch>,
     pub warnings: Vec<String>,
 }
@@ -58,6 +62,7 @@ impl Verdict {
             allowed: true,
             findings: Vec::new(),
             unchecked: None,
+            unconfirmed_for: None,
             patch: None,
             warnings: Vec::new(),
         }
@@ -86,9 +91,13 @@ impl Verdict {
         let denied = || self.findings.iter().filter(|judged| judged.action == Action::Deny);
         let needs_git =
             denied().any(|judged| judged.finding.kind.is_drift() || judged.finding.kind == FindingType::Undeclared);
+        let staleness = self
+            .unconfirmed_for
+            .map(|since| format!("; git could not be asked just now, and was last reached {} ago", age(since)));
         format!(
-            "driftgate: {}. {} In an emergency, write as a member of the break-glass group {BREAK_GLASS_GROUP}.",
+            "driftgate: {}{}. {} In an emergency, write as a member of the break-glass group {BREAK_GLASS_GROUP}.",
             fitted(denied().map(|judged| &judged.message)).join("; "),
+            staleness.unwrap_or_default(),
             if needs_git {
                 "Make the change in git instead."
             } else {

@@ -37,6 +37,7 @@ const FILES: &[(&str, &str)] = packs![
     "rancher",
     "sveltos",
     "velero",
+    "victoria-metrics",
 ];
 
 /// A test holds that every file parses.

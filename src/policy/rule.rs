@@ -27,6 +27,7 @@ pub struct Rule {
     pub(super) matcher: Matcher,
     pub(super) mode: Option<Mode>,
     pub(super) actions: Actions,
+    pub(super) may_be_undeclared: Option<bool>,
     pub(super) exemptions: PatternTree<Exemption>,
     pub(super) facts: PatternTree<Fact>,
 }
@@ -39,6 +40,7 @@ struct RuleKeys {
     matcher: Matcher,
     mode: Option<Mode>,
     actions: Actions,
+    may_be_undeclared: Option<bool>,
     ignore: Vec<Pattern>,
     allow_added: Vec<Pattern>,
     warn_only: Vec<Pattern>,
@@ -70,6 +72,7 @@ impl From<RuleKeys> for Rule {
             matcher,
             mode,
             actions,
+            may_be_undeclared,
             quantities,
             durations,
             text,
@@ -81,6 +84,6 @@ impl From<RuleKeys> for Rule {
         } = keys;
         let mut facts = PatternTree::default();
         Shapes { quantities, durations, text, empty_is_absent, defaults, lists, embeds }.add_to(&mut facts, false);
-        Self { matcher, mode, actions, exemptions, facts }
+        Self { matcher, mode, actions, may_be_undeclared, exemptions, facts }
     }
 }

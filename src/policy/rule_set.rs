@@ -66,6 +66,11 @@ impl<'a> Rules<'a> {
 
     /// What enforce mode does about a type of finding.
     pub fn action(&self, kind: FindingType) -> Action {
+        if kind == FindingType::Undeclared
+            && self.matched.iter().rev().find_map(|rule| rule.may_be_undeclared) == Some(true)
+        {
+            return Action::Ignore;
+        }
         self.actions().find_map(|actions| actions.of(kind)).unwrap_or(kind.default_action())
     }
 

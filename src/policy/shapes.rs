@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::field::{KeyPath, Pattern, PatternTree};
-use crate::schema::{Catalog, Defaults, Embedding, Fact, Identity, ListShape, Repeats};
+use crate::schema::{Amendment, Catalog, Defaults, Embedding, Fact, Having, Identity, ListShape, Repeats};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -54,13 +54,15 @@ pub struct ListKey {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct EmbedsKey {
     path: Pattern,
     #[serde(rename = "type")]
     type_name: TypeName,
     #[serde(default)]
     having: Vec<String>,
+    #[serde(default)]
+    or_schemaless: bool,
 }
 
 /// The name of a built-in type, such as `core.v1.PodSpec`.
@@ -98,29 +100,34 @@ impl Shapes {
             );
         }
         for list in &self.lists {
-            tree.insert(&list.path, Fact::List { shape: list.shape(), having: list.having.clone() });
+            tree.insert(&list.path, list.fact());
         }
-        for EmbedsKey { path, type_name, having } in &self.embeds {
-            tree.insert(path, Fact::Embeds(Embedding { type_name: type_name.0.clone(), having: having.clone() }));
+        for EmbedsKey { path, type_name, having, or_schemaless } in &self.embeds {
+            let having = Having { properties: having.clone(), or_schemaless: *or_schemaless };
+            tree.insert(path, Fact::Embeds(Embedding { type_name: type_name.0.clone(), having }));
         }
     }
 }
 
 impl ListKey {
-    fn shape(&self) -> ListShape {
-        let usual = ListShape::identified_by(match (self.keys.is_empty(), self.set) {
-            (false, _) => Identity::Keys(self.keys.clone()),
-            (true, true) => Identity::Value,
-            (true, false) => Identity::Position,
-        });
-        ListShape {
-            ordered: self.ordered.unwrap_or(usual.ordered || self.last_wins),
+    fn fact(&self) -> Fact {
+        let having = Having { properties: self.having.clone(), or_schemaless: false };
+        let amendment = Amendment {
+            ordered: self.ordered,
             last_wins: self.last_wins,
-            repeats: if self.repeats { Repeats::OnPurpose } else { usual.repeats },
-            conflicts: self.conflicts.unwrap_or(usual.conflicts),
+            conflicts: self.conflicts,
             ignore_fields: self.ignore_fields.clone(),
             expands: self.expands.clone(),
-            identity: usual.identity,
+        };
+        let mut shape = ListShape::identified_by(match self {
+            Self { keys, .. } if !keys.is_empty() => Identity::Keys(keys.clone()),
+            Self { set: true, .. } => Identity::Value,
+            Self { repeats: true, .. } => Identity::Position,
+            _ => return Fact::AmendsList(amendment, having),
+        });
+        if self.repeats {
+            shape.repeats = Repeats::OnPurpose;
         }
+        Fact::List(amendment.applied_to(&shape), having)
     }
 }

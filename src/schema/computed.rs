@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::fields::{Fields, implied};
-use super::{Form, Identity, List, ListShape, Meaning};
+use super::{Form, Identity, List, ListShape, Meaning, Shape};
 use crate::field::Tree;
 
 static SET: ListShape = ListShape::identified_by(Identity::Value);
@@ -91,7 +91,18 @@ fn volume(fields: &mut Fields<'_>) {
 }
 
 /// The server copies either field to the other, unless the source is in another namespace.
+/// It drops a lone `dataSource` that is neither a claim nor a snapshot.
 fn data_source(spec: &mut Fields<'_>) {
+    let is_dropped = |source: &Form<'_>| {
+        let [group, kind] =
+            ["apiGroup", "kind"].map(|name| source.field(name).and_then(Tree::scalar).unwrap_or_default());
+        let is_kept =
+            matches!((&*group, &*kind), ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot"));
+        !is_kept && !source.holds_unknown()
+    };
+    if spec.get("dataSourceRef").is_none() && spec.get("dataSource").is_some_and(is_dropped) {
+        spec.remove("dataSource");
+    }
     spec.default_from("dataSourceRef", "dataSource");
     if spec.get("dataSourceRef").is_some_and(|source| source.field("namespace").is_none()) {
         spec.default_from("dataSource", "dataSourceRef");
@@ -103,7 +114,7 @@ fn pod_ranges(fields: &mut Fields<'_>) {
     if let Some(first) = fields.get("podCIDRs").and_then(|ranges| ranges.entries().first()).cloned() {
         fields.default("podCIDR", first);
     } else if let Some(only) = fields.get("podCIDR").cloned() {
-        fields.default("podCIDRs", Meaning::List(List { shape: &SET, entries: vec![only] }).into());
+        fields.default("podCIDRs", Meaning::List(List { shape: Shape::Stated(&SET), entries: vec![only] }).into());
     }
 }
 
@@ -156,7 +167,9 @@ fn job(fields: &mut Fields<'_>) {
 /// An object with no labels takes its pod template's, which are returned.
 fn inherit_template_labels<'a>(fields: &mut Fields<'a>) -> Option<Form<'a>> {
     let labels = fields.get("spec")?.field("template")?.field("metadata")?.field("labels")?.clone();
-    fields.edit("metadata", |metadata| metadata.default("labels", labels.clone()));
+    // Each is a default of its own: an applier's stamp alone keeps them all away.
+    let each = labels.fields().iter().map(|(name, label)| (*name, implied(label.clone())));
+    fields.edit("metadata", |metadata| metadata.default("labels", Meaning::Map(each.collect()).into()));
     Some(labels)
 }
 
@@ -189,7 +202,7 @@ fn namespace_label<'a>(fields: &mut Fields<'a>, source: Option<&'a Value>) {
 fn policy_types(fields: &mut Fields<'_>) {
     let mut entries = vec![text("Ingress")];
     entries.extend(fields.get("egress").map(|_| Form { index: 1, ..text("Egress") }));
-    fields.default("policyTypes", Meaning::List(List { shape: &SET, entries }).into());
+    fields.default("policyTypes", Meaning::List(List { shape: Shape::Stated(&SET), entries }).into());
 }
 
 fn crd_names(fields: &mut Fields<'_>) {

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use serde_json::Value;
 
-use crate::field::{KeyPath, Pattern, PatternTree};
+use super::{Amendment, ListShape};
+use crate::field::PatternTree;
 
 #[derive(Debug, Clone)]
 pub enum Fact {
@@ -15,11 +16,9 @@ pub enum Fact {
     Text,
     EmptyIsAbsent,
     Defaults(Defaults),
-    /// It holds only where the entries' schema declares every field of `having`.
-    List {
-        shape: ListShape,
-        having: Vec<String>,
-    },
+    /// For both, it is the entries that must have the properties.
+    List(ListShape, Having),
+    AmendsList(Amendment, Having),
     Embeds(Embedding),
 }
 
@@ -35,60 +34,17 @@ pub struct Defaults {
     pub in_custom_resources: bool,
 }
 
-/// A built-in type inside a custom resource, where the field's schema declares every field of `having`.
+/// A built-in type inside a custom resource.
 #[derive(Debug, Clone)]
 pub struct Embedding {
     pub type_name: String,
-    pub having: Vec<String>,
+    pub having: Having,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct ListShape {
-    pub identity: Identity,
-    pub ordered: bool,
-    /// In an ordered list, whether a later entry overrides an earlier one, instead of yielding to it.
-    pub last_wins: bool,
-    pub repeats: Repeats,
-    /// Whether it is a fault for two entries with the same keys to differ.
-    pub conflicts: bool,
-    /// Fields in which two entries may differ and still be duplicates.
-    pub ignore_fields: Vec<Pattern>,
-    /// The field in which `$(KEY)` stands for an earlier entry.
-    pub expands: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Identity {
-    Keys(Vec<KeyPath>),
-    Value,
-    Position,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Repeats {
-    Redundant,
-    OnPurpose,
-    Unknown,
-}
-
-impl ListShape {
-    pub const fn identified_by(identity: Identity) -> Self {
-        let positional = matches!(identity, Identity::Position);
-        Self {
-            identity,
-            ordered: positional,
-            last_wins: false,
-            repeats: if positional { Repeats::Unknown } else { Repeats::Redundant },
-            conflicts: true,
-            ignore_fields: Vec::new(),
-            expands: None,
-        }
-    }
-
-    pub fn keys(&self) -> &[KeyPath] {
-        match &self.identity {
-            Identity::Keys(keys) => keys,
-            Identity::Value | Identity::Position => &[],
-        }
-    }
+/// Where a fact holds: where the schema declares all these properties.
+#[derive(Debug, Clone)]
+pub struct Having {
+    pub properties: Vec<String>,
+    /// It also holds where the schema declares none at all.
+    pub or_schemaless: bool,
 }

@@ -1,18 +1,22 @@
 //! A map's fields while its defaults are filled in.
 
+use serde_json::Value;
+
 use super::{Form, Meaning, Origin};
 
 /// Marks a value, and all in it, as not written.
 pub(super) fn implied(mut form: Form<'_>) -> Form<'_> {
-    fn mark(form: &mut Form<'_>) {
-        form.origin = Origin::Implied;
+    fn mark(form: &mut Form<'_>, is_in_default: bool) {
+        if form.origin != Origin::Implied {
+            (form.origin, form.is_in_default) = (Origin::Implied, is_in_default);
+        }
         match &mut form.meaning {
-            Meaning::Map(fields) => fields.iter_mut().for_each(|(_, field)| mark(field)),
-            Meaning::List(list) => list.entries.iter_mut().for_each(mark),
+            Meaning::Map(fields) => fields.iter_mut().for_each(|(_, field)| mark(field, true)),
+            Meaning::List(list) => list.entries.iter_mut().for_each(|entry| mark(entry, true)),
             _ => {}
         }
     }
-    mark(&mut form);
+    mark(&mut form, false);
     form
 }
 
@@ -43,7 +47,7 @@ impl<'a> Fields<'a> {
         self.0.iter().map(|(name, _)| *name)
     }
 
-    pub fn get_mut(&mut self, name: &str) -> Option<&mut Form<'a>> {
+    fn get_mut(&mut self, name: &str) -> Option<&mut Form<'a>> {
         self.position(name).ok().map(|position| &mut self.0[position].1)
     }
 
@@ -65,6 +69,14 @@ impl<'a> Fields<'a> {
             Some(written) if written.origin != Origin::Written => {}
             Some(written) if written.same(&default) => written.origin = Origin::SpellsOutDefault,
             Some(written) => written.origin = Origin::OverridesDefault,
+        }
+    }
+
+    pub fn mark_if_written_as(&mut self, name: &str, value: &Value, origin: Origin) {
+        if let Some(written) =
+            self.get_mut(name).filter(|form| form.origin == Origin::Written && form.source == Some(value))
+        {
+            written.origin = origin;
         }
     }
 

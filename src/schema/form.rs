@@ -5,8 +5,8 @@ use std::hash::BuildHasher;
 
 use serde_json::Value;
 
-use super::{Classes, ListShape};
-use crate::field::{GoDuration, Quantity, Tree};
+use super::{Classes, Shape};
+use crate::field::{Cursor, GoDuration, Quantity, Tree};
 
 #[derive(Debug, Clone)]
 pub struct Form<'a> {
@@ -16,6 +16,9 @@ pub struct Form<'a> {
     pub origin: Origin,
     /// Whether the server may add or drop this field in ways that are not known here.
     pub is_unvetted: bool,
+    /// Whether it is implied only as a part of the default of what holds it, so that a write can leave it out.
+    pub is_in_default: bool,
+    pub zeros: Zeros,
     /// A list entry's index as it was written.
     pub index: usize,
 }
@@ -24,12 +27,23 @@ pub struct Form<'a> {
 pub enum Origin {
     /// Written in a field that has no default.
     Written,
-    /// A zero that is stored, but means the same as none to whoever reads the object.
-    IdleZero,
+    /// A zero or default that is stored, but means the same as none to whoever reads the object.
+    Idle,
     OverridesDefault,
     SpellsOutDefault,
     /// Not written: this is the default.
     Implied,
+}
+
+/// What a Go client that reads a custom resource and writes it back may do to a zero in a field.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Zeros {
+    #[default]
+    AddedOrDropped,
+    /// A struct, or a pointer.
+    Added,
+    /// An entry of a map, or a quantity that is text to the client.
+    Untouched,
 }
 
 #[derive(Debug, Clone)]
@@ -54,13 +68,21 @@ pub enum Meaning<'a> {
 
 #[derive(Debug, Clone)]
 pub struct List<'a> {
-    pub shape: &'a ListShape,
+    pub shape: Shape<'a>,
     pub entries: Vec<Form<'a>>,
 }
 
 impl<'a> From<Meaning<'a>> for Form<'a> {
     fn from(meaning: Meaning<'a>) -> Self {
-        Self { meaning, source: None, origin: Origin::Written, is_unvetted: false, index: 0 }
+        Self {
+            meaning,
+            source: None,
+            origin: Origin::Written,
+            is_unvetted: false,
+            is_in_default: false,
+            zeros: Zeros::default(),
+            index: 0,
+        }
     }
 }
 
@@ -115,6 +137,21 @@ impl<'a> Form<'a> {
             Meaning::Map(fields) => fields.is_empty(),
             Meaning::List(list) => list.entries.is_empty(),
             _ => false,
+        }
+    }
+
+    /// Takes out the fields, at any depth, of which the test is true. It gets the patterns that end there.
+    pub fn prune<T>(&mut self, at: &Cursor<'_, T>, test: &impl Fn(&Self, &Cursor<'_, T>) -> bool) {
+        match &mut self.meaning {
+            Meaning::Map(fields) => fields.retain_mut(|(name, field)| {
+                let below = at.field(name);
+                field.prune(&below, test);
+                !test(field, &below)
+            }),
+            Meaning::List(list) => {
+                list.entries.iter_mut().for_each(|entry| entry.prune(&at.entry(entry.index, &[&*entry]), test));
+            }
+            _ => {}
         }
     }
 

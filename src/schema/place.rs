@@ -1,8 +1,12 @@
 //! What the schema and the rules say of one field, worked out on the way down to it.
 
+use std::sync::Arc;
+
+use serde_json::Value;
+
 use super::catalog::built_in_types;
 use super::types::{Format, TypeRef};
-use super::{Fact, Identity, ListShape, Meaning, Reader, Version};
+use super::{Fact, Having, Identity, ListShape, Meaning, Reader, Shape, Version, Zeros};
 use crate::field::{Cursor, Quantity, Tree};
 
 static UNKNOWN_LIST: ListShape = ListShape::identified_by(Identity::Position);
@@ -16,11 +20,14 @@ pub(super) struct Place<'a> {
     /// The server holds it in Go types, which lose most zero values.
     pub is_go: bool,
     pub is_text: bool,
+    /// What a rule says that this field, or one above it, holds.
+    pub measure: Option<Format>,
     pub is_unvetted: bool,
     pub drops_zero: bool,
     /// The server keeps a zero here, but the embedded type gives it no meaning.
     pub zero_means_nothing: bool,
     pub is_map_value: bool,
+    pub zeros: Zeros,
     pub nested_defaults: u8,
 }
 
@@ -51,6 +58,13 @@ impl<'a> Reader<'a> {
         place.is_text |= name == "metadata";
         place.is_map_value = field.is_none();
         place.zero_means_nothing = embedded_field.is_some_and(|(_, field)| !field.keeps_zero);
+        if field.is_none() && embedded_field.is_none() && schema.or(embedded).is_some() {
+            place.zeros = Zeros::Untouched;
+        } else if embedded_field.is_some_and(|(_, field)| field.keeps_zero)
+            || schema.or(embedded).is_some_and(TypeRef::is_struct)
+        {
+            place.zeros = Zeros::Added;
+        }
         if let Some((_, field)) = field {
             place.is_unvetted |= !field.is_vetted;
             place.drops_zero = parent.is_go && !field.keeps_zero;
@@ -70,16 +84,20 @@ impl<'a> Reader<'a> {
 
     /// Takes in what the facts at a place and its type say about it.
     fn settled(&self, mut place: Place<'a>) -> Place<'a> {
+        let mut measure = None;
         for fact in place.facts.values() {
             match fact {
-                Fact::Text => place.is_text = true,
+                Fact::Quantity => measure = Some(Format::Quantity),
+                Fact::Duration => measure = Some(Format::Duration),
+                Fact::Text => (place.is_text, place.measure) = (true, None),
                 Fact::EmptyIsAbsent => place.drops_zero = true,
-                Fact::Embeds(embedding) if !place.is_go && declares_all(place.schema, &embedding.having) => {
+                Fact::Embeds(embedding) if !place.is_go && embedding.having.holds_of(place.schema) => {
                     place.embedded = built_in_types().named(&embedding.type_name);
                 }
                 _ => {}
             }
         }
+        place.measure = measure.or(place.measure);
         let typed = place.embedded.or(place.schema);
         if let Some(facts) = typed.and_then(|typed| self.type_facts.get(typed.this.name.as_ref()?)) {
             place.facts.enter_first(facts);
@@ -90,30 +108,50 @@ impl<'a> Reader<'a> {
 
 impl<'a> Place<'a> {
     fn below(&self, schema: Option<TypeRef<'a>>, embedded: Option<TypeRef<'a>>, facts: Cursor<'a, Fact>) -> Self {
-        Self { schema, embedded, facts, drops_zero: false, zero_means_nothing: false, is_map_value: false, ..*self }
+        Self {
+            schema,
+            embedded,
+            facts,
+            drops_zero: false,
+            zero_means_nothing: false,
+            is_map_value: false,
+            zeros: Zeros::default(),
+            ..*self
+        }
     }
 
     pub fn type_name(&self) -> Option<&'a str> {
         self.schema?.this.name.as_deref()
     }
 
-    pub fn list_shape(&self) -> &'a ListShape {
-        let ruled = self.facts.values().rev().find_map(|fact| match fact {
-            Fact::List { shape, having } if declares_all(self.schema.and_then(TypeRef::element), having) => Some(shape),
-            _ => None,
-        });
-        let from_schema = || [self.schema, self.embedded].into_iter().find_map(|list| list?.this.list.as_ref());
-        ruled.or_else(from_schema).unwrap_or(&UNKNOWN_LIST)
+    pub fn list_shape(&self) -> Shape<'a> {
+        let from_schema = [self.schema, self.embedded].into_iter().find_map(|list| list?.this.list.as_ref());
+        let entries = self.schema.and_then(TypeRef::element);
+        self.facts.values().fold(Shape::Stated(from_schema.unwrap_or(&UNKNOWN_LIST)), |so_far, fact| match fact {
+            Fact::List(shape, having) if having.holds_of(entries) => Shape::Stated(shape),
+            Fact::AmendsList(amendment, having) if having.holds_of(entries) => {
+                Shape::Amended(Arc::new(amendment.applied_to(&so_far)))
+            }
+            _ => so_far,
+        })
+    }
+
+    /// An entry of the list or map here, or the default that a CRD gives a null one.
+    pub fn element_or_default(&self, element: &'a Value) -> &'a Value {
+        self.schema
+            .filter(|_| element.is_null() && !self.is_go)
+            .and_then(|schema| schema.this.element_default.as_ref())
+            .unwrap_or(element)
     }
 
     pub fn format(&self) -> Format {
-        let ruled = self.facts.values().rev().find_map(|fact| match fact {
-            Fact::Quantity => Some(Format::Quantity),
-            Fact::Duration => Some(Format::Duration),
-            _ => None,
-        });
-        let embedded = || self.embedded.map(|embedded| embedded.format).filter(|format| *format == Format::Quantity);
-        ruled.or_else(embedded).or(self.schema.map(|schema| schema.format)).unwrap_or_default()
+        self.measure.unwrap_or_else(|| self.typed_format())
+    }
+
+    /// The format that the field's type gives it, whatever the rules say.
+    pub fn typed_format(&self) -> Format {
+        let embedded = self.embedded.map(|embedded| embedded.format).filter(|format| *format == Format::Quantity);
+        embedded.or(self.schema.map(|schema| schema.format)).unwrap_or_default()
     }
 
     pub fn quantity(&self, text: &str) -> Option<Meaning<'a>> {
@@ -124,6 +162,11 @@ impl<'a> Place<'a> {
     }
 }
 
-fn declares_all(schema: Option<TypeRef<'_>>, names: &[String]) -> bool {
-    names.is_empty() || schema.is_some_and(|schema| schema.declares_all(names))
+impl Having {
+    fn holds_of(&self, schema: Option<TypeRef<'_>>) -> bool {
+        match schema.filter(|schema| schema.is_struct()) {
+            Some(schema) => self.properties.iter().all(|name| schema.fields.contains_key(name)),
+            None => self.or_schemaless || self.properties.is_empty(),
+        }
+    }
 }

@@ -9,7 +9,7 @@ use super::fields::Fields;
 use super::narrow::is_left_out;
 use super::place::Place;
 use super::types::Format;
-use super::{Defaults, Fact, Form, List, Meaning, Origin, TypeFacts, Version};
+use super::{Defaults, Fact, Form, List, Meaning, Origin, TypeFacts, Version, Zeros};
 use crate::field::{Cursor, GoDuration, Tree};
 use crate::object::is_unknown;
 
@@ -60,7 +60,10 @@ impl<'a> Reader<'a> {
         };
         // An unknown value may turn out to be a zero, which the server drops.
         let is_unvetted = place.is_unvetted || (place.drops_zero && matches!(meaning, Meaning::Unknown));
-        Form { meaning, source: Some(value), origin: Origin::Written, is_unvetted, index: 0 }
+        let is_text_to_go =
+            matches!(meaning, Meaning::Quantity(_)) && value.is_string() && place.typed_format() != Format::Quantity;
+        let zeros = if is_text_to_go { Zeros::Untouched } else { place.zeros };
+        Form { source: Some(value), is_unvetted, zeros, ..meaning.into() }
     }
 
     fn written_fields(
@@ -71,6 +74,7 @@ impl<'a> Reader<'a> {
         let mut fields = Vec::with_capacity(written.size_hint().1.unwrap_or_default());
         // In a Go map, a null is stored as a zero by some verbs and dropped by others.
         let keeps_nulls = place.is_go && place.schema.is_some_and(|schema| schema.element().is_some());
+        let written = written.map(|(name, value)| (name, place.element_or_default(value)));
         for (name, value) in written.filter(|(_, value)| keeps_nulls || !value.is_null()) {
             let Some(place) = self.field_place(place, name) else { continue };
             let mut form = self.value(value, &place);
@@ -80,7 +84,7 @@ impl<'a> Reader<'a> {
             if value.is_null() || (place.drops_zero && form.holds_only_implied()) {
                 form.origin = Origin::Implied;
             } else if place.zero_means_nothing && form.is_zero() {
-                form.origin = Origin::IdleZero;
+                form.origin = Origin::Idle;
             }
             fields.push((name.as_str(), form));
         }
@@ -94,11 +98,22 @@ impl<'a> Reader<'a> {
             self.apply_default(&mut fields, name, value, place);
         }
         for fact in place.facts.values() {
-            if let Fact::Defaults(defaults) = fact
-                && (place.is_go || defaults.in_custom_resources)
-                && conditions_hold(defaults, &fields)
-            {
-                defaults.values.iter().for_each(|(name, value)| self.apply_default(&mut fields, name, value, place));
+            match fact {
+                Fact::Defaults(defaults) if !conditions_hold(defaults, &fields) => {}
+                Fact::Defaults(defaults) if place.is_go || defaults.in_custom_resources => {
+                    defaults
+                        .values
+                        .iter()
+                        .for_each(|(name, value)| self.apply_default(&mut fields, name, value, place));
+                }
+                // It takes effect only in the object that is made from this one.
+                Fact::Defaults(defaults) => {
+                    defaults
+                        .values
+                        .iter()
+                        .for_each(|(name, value)| fields.mark_if_written_as(name, value, Origin::Idle));
+                }
+                _ => {}
             }
         }
         if let Some(type_name) = place.type_name() {
@@ -108,10 +123,8 @@ impl<'a> Reader<'a> {
     }
 
     fn apply_default(&self, fields: &mut Fields<'a>, name: &'a str, default: &'a Value, parent: &Place<'a>) {
-        if let Some(written) = fields.get_mut(name).filter(|written| written.source == Some(default)) {
-            if written.origin == Origin::Written {
-                written.origin = Origin::SpellsOutDefault;
-            }
+        if fields.get(name).is_some_and(|written| written.source == Some(default)) {
+            fields.mark_if_written_as(name, default, Origin::SpellsOutDefault);
         } else if parent.nested_defaults < MAX_NESTED_DEFAULTS
             && let Some(mut place) = self.field_place(parent, name)
         {
@@ -122,9 +135,10 @@ impl<'a> Reader<'a> {
 
     fn list(&self, written: &'a [Value], place: &Place<'a>) -> Meaning<'a> {
         let shape = place.list_shape();
-        let entries = written.iter().enumerate().filter(|(_, entry)| !is_left_out(shape, entry));
+        let entries = written.iter().map(|entry| place.element_or_default(entry)).enumerate();
+        let entries = entries.filter(|(_, entry)| !is_left_out(&shape, entry));
         let read = |(index, entry)| Form { index, ..self.value(entry, &self.entry_place(place, index, entry)) };
-        Meaning::List(List { shape, entries: entries.map(read).collect() })
+        Meaning::List(List { entries: entries.map(read).collect(), shape })
     }
 
     fn text(&self, text: &'a str, place: &Place<'a>) -> Meaning<'a> {

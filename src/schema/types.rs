@@ -27,6 +27,8 @@ pub(super) struct Type {
     pub prunes: bool,
     /// The type of a list's entries or a map's values.
     element: Option<TypeId>,
+    /// What a null among those becomes.
+    pub element_default: Option<Value>,
     pub list: Option<ListShape>,
     pub defaults: Vec<(String, Value)>,
     /// It has `apiVersion`, `kind` and `metadata`, whether or not its schema lists them.
@@ -77,8 +79,9 @@ impl<'a> TypeRef<'a> {
         self.types.get(self.element?)
     }
 
-    pub fn declares_all(self, names: &[String]) -> bool {
-        names.iter().all(|name| self.fields.contains_key(name))
+    /// Whether Go holds it in a struct, rather than in a map.
+    pub fn is_struct(self) -> bool {
+        !self.fields.is_empty()
     }
 }
 
@@ -156,13 +159,14 @@ impl Types {
             keeps_zero: schema.keeps_zero == Some(true),
             is_vetted: true,
         };
-        let format = format_of(schema);
+        let (format, element) = (format_of(schema), schema.items.as_ref().or(values));
         Type {
             name: None,
             format,
             fields: properties().map(|(name, schema)| (name.clone(), field(schema))).collect(),
             prunes: format == Format::Object && schema.preserves_unknown != Some(true) && !allows_any,
-            element: schema.items.as_ref().or(values).map(|element| self.add(element)),
+            element: element.map(|element| self.add(element)),
+            element_default: element.and_then(|element| element.default.clone()),
             list: list_shape(schema),
             defaults: properties().filter_map(|(name, field)| Some((name.clone(), field.default.clone()?))).collect(),
             is_resource: schema.is_resource == Some(true),

@@ -91,7 +91,13 @@ fn undeclared_needs_every_source_whole() {
     assert_eq!(found(&Scene::of_sources(config, Vec::new()).validate(None, &gadget)), "");
 
     let release = yaml("{apiVersion: v1, kind: Secret, metadata: {name: sh.helm.release.v1.shop.v1}}");
-    assert_eq!(found(&Scene::new(config, &[WEB]).validate(None, &release)), "");
+    for (config, expected) in [
+        (config, ""),
+        ("rules: [{actions: {undeclared: deny}}]", ""),
+        ("rules: [{actions: {undeclared: deny}, mayBeUndeclared: false}]", "deny undeclared"),
+    ] {
+        assert_eq!(found(&Scene::new(config, &[WEB]).validate(None, &release)), expected);
+    }
 
     let notices = vec![Notice { kind: NoticeKind::Broken, file: "a.yaml".into(), line: None, reason: String::new() }];
     let manifests = source(&[WEB]).content.unwrap().manifests.clone();

@@ -113,6 +113,11 @@ fn a_pod_template_in_a_custom_resource_has_the_built_in_lists() {
                 &format!("add {env}/- {{name: B, value: ''}}; add {env}/- {{name: B}}"),
                 "fix duplicate spec.free.template.spec.containers[name=a].env[name=B]",
             ),
+            (
+                "add /spec/free/podSpec {volumes: [{name: a, secret: {secretName: a}}]}",
+                "add /spec/free/podSpec/volumes/- {name: a, secret: {secretName: a, defaultMode: 420}}",
+                "fix duplicate spec.free.podSpec.volumes[name=a]",
+            ),
             ("", "add /spec/free/steps/- {pause: 5}", "warn suspected spec.free.steps[3]"),
         ],
     );

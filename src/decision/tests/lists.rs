@@ -109,3 +109,42 @@ fn moving_older_drift_in_an_ordered_list_is_new_drift() {
     ];
     Scene::new("rules: [{allowAdded: ['**.initContainers[name=mesh]']}]", &[WEB]).assert_updates(WEB, &cases);
 }
+
+#[test]
+fn a_harmless_edit_hides_neither_the_loss_of_an_entry_nor_its_move() {
+    let steps = "/spec/free/steps";
+    let zeros = format!("add {steps}/0/done false; add {steps}/1/done false");
+    let weights = format!("set {steps}/0/weight 50; set {steps}/2/weight 10");
+    Scene::new("", &[GADGET]).assert_updates(
+        GADGET,
+        &[
+            (&zeros, &format!("drop {steps}/1"), "deny removed spec.free.steps[1]"),
+            (&zeros, &format!("drop {steps}/1/done"), ""),
+            (
+                "",
+                &format!("{zeros}; move {steps}/0 1"),
+                "warn added spec.free.steps[0].done; warn added spec.free.steps[1].done; deny reordered spec.free.steps",
+            ),
+        ],
+    );
+    Scene::new("rules: [{ignore: ['**.weight']}]", &[GADGET]).assert_updates(
+        GADGET,
+        &[
+            ("", &weights, ""),
+            ("", &format!("set {steps}/0/weight 11; move {steps}/0 1"), "deny reordered spec.free.steps"),
+            (&format!("set {steps}/0/weight 11"), &format!("drop {steps}/0"), "deny removed spec.free.steps[0]"),
+        ],
+    );
+}
+
+#[test]
+fn a_rule_that_names_no_identity_keeps_the_known_one() {
+    let config = "rules: [{lists: [{path: spec.backends, ordered: true, ignoreFields: [weight]}]}]";
+    Scene::new(config, &[GADGET]).assert_updates(
+        GADGET,
+        &[
+            ("", "move /spec/backends/0 1", "deny reordered spec.backends"),
+            ("", "add /spec/backends/- {name: two, weight: 6}", "fix duplicate spec.backends[name=two]"),
+        ],
+    );
+}

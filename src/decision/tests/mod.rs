@@ -1,5 +1,6 @@
 //! Writes judged with no server. What the API server itself decides is tested in `tests/e2e`.
 
+mod defaults;
 mod doubts;
 mod drift;
 mod duplicates;

@@ -28,4 +28,4 @@ rules:
 
   # A certificate's Secret has no owner by default, so that it outlives the Certificate.
   - match: {apiGroup: "", kind: Secret, user: "system:serviceaccount:cert-manager:cert-manager*"}
-    actions: {undeclared: ignore}
+    mayBeUndeclared: true

@@ -24,7 +24,7 @@ rules:
       kind: Secret
       user: system:serviceaccount:external-secrets:external-secrets
       manager: externalsecrets.external-secrets.io/*
-    actions: {undeclared: ignore}
+    mayBeUndeclared: true
     allowAdded:
       - data
       - metadata.annotations["reconcile.external-secrets.io/*"]

@@ -14,4 +14,4 @@ rules:
 
   # Its record of each release
   - match: {apiGroup: "", kind: [ConfigMap, Secret], name: "sh.helm.release.v1.*"}
-    actions: {undeclared: ignore}
+    mayBeUndeclared: true

@@ -3,8 +3,9 @@
 rules:
   - match: {custom: true}
     embeds:
-      - {path: "**.template.spec", type: core.v1.PodSpec}
+      - {path: "**.template.spec", having: [containers], orSchemaless: true, type: core.v1.PodSpec}
       - {path: "**.podTemplate.spec", type: core.v1.PodSpec}
+      - {path: "**.podSpec", having: [containers], orSchemaless: true, type: core.v1.PodSpec}
       - {path: "**", having: [containers, dnsPolicy, restartPolicy], type: core.v1.PodSpec}
       - {path: "**", having: [env, image, terminationMessagePath], type: core.v1.Container}
       - {path: "**", having: [name, value, valueFrom], type: core.v1.EnvVar}

@@ -1,7 +1,7 @@
 # Volumes, claims, storage classes and drivers.
 rules:
-  - match: {apiGroup: "", kind: PersistentVolumeClaim}
-    allocated: [spec.storageClassName]
+  - match: {apiGroup: "", kind: PersistentVolumeClaim, operation: CREATE}
+    allowAdded: [spec.storageClassName]
   # A CSI driver's sidecars write these too, under accounts of any name.
   - match: {apiGroup: "", kind: [PersistentVolume, PersistentVolumeClaim]}
     allowAdded:

@@ -23,14 +23,7 @@ rules:
   - match: {apiGroup: management.cattle.io, kind: Project}
     ignore: [spec.resourceQuota.usedLimit]
     allowAdded: ['metadata.annotations["authz.management.cattle.io/creator-role-bindings"]']
-    quantities:
-      - spec.containerDefaultResourceLimit.*
-      - spec.namespaceDefaultResourceQuota.limit.*
-      - spec.namespaceDefaultResourceQuota.limit.extended.*
-      - spec.resourceQuota.limit.*
-      - spec.resourceQuota.limit.extended.*
-      - spec.resourceQuota.usedLimit.*
-      - spec.resourceQuota.usedLimit.extended.*
+    quantities: [spec.containerDefaultResourceLimit, spec.namespaceDefaultResourceQuota, spec.resourceQuota]
 
   - match: {apiGroup: provisioning.cattle.io, kind: Cluster}
     # For a Pod Security template, Rancher's webhook adds a file and an argument to each write,
@@ -47,10 +40,7 @@ rules:
       - spec.rkeConfig.rotateCertificates
       - spec.rkeConfig.rotateEncryptionKeys
     # Its Go types write both kinds of source, the unused one empty.
-    emptyIsAbsent:
-      - spec.rkeConfig.machineSelectorFiles[*].fileSources[*].*
-      - spec.rkeConfig.machineSelectorFiles[*].fileSources[*].*.name
-      - spec.rkeConfig.machineSelectorFiles[*].fileSources[*].*.items[*].dynamic
+    emptyIsAbsent: ["spec.rkeConfig.machineSelectorFiles[*].fileSources[*].**"]
     text: [spec.agentEnvVars, spec.rkeConfig.chartValues, spec.rkeConfig.machineGlobalConfig, spec.rkeConfig.machineSelectorConfig]
     lists:
       # An entry is which machines get which files from where.

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{add, serve_kind, stored};
-use crate::lab::{ALICE, Lab};
+use super::{add, declare_custom, serve_kind, stored};
+use crate::lab::{ALICE, Lab, eventually};
 
 const POD: &str = "/spec/template/spec";
 
@@ -101,6 +101,29 @@ fn a_template_of_something_else_keeps_its_entries() {
          spec: {template: {spec: {volumes: [{size: 10}, {size: 20}, {size: 20}], containers: [a, b]}}}}";
     lab.apply(ALICE, machine.trim()).assert_warned(&["suspected"]);
     assert_eq!(stored(&lab, "machine/a", "/spec/template/spec/volumes/2/size"), 20);
+
+    let object = |name: &str, field: Value| json!({"type": "object", "properties": {name: field}});
+    let disks = json!({"type": "array", "items": object("name", json!({"type": "string"}))});
+    serve_kind(&lab, "lab.example/v1", "Server", Some(object("template", object("spec", object("volumes", disks)))));
+    let server = "{apiVersion: lab.example/v1, kind: Server, metadata: {name: a}, spec: {template: {spec: {volumes: [{name: a}, {name: a}]}}}}";
+    eventually("the schema", || {
+        lab.kubectl_with_input(ALICE, &["create", "--dry-run=server", "-f-"], server).stderr.contains("suspected")
+    });
+}
+
+#[test]
+fn victoria_metrics_has_pod_lists_with_no_schema() {
+    let lab = Lab::with_cluster();
+    let variable = json!({"name": "A", "value": "1"});
+    let select = json!({"extraEnvs": [variable], "containers": [{"name": "a", "env": [variable]}], "tolerations": [{"key": "a"}]});
+    declare_custom(&lab, "operator.victoriametrics.com/v1beta1", "VMCluster", json!({"vmselect": select}));
+    let _gate = lab.serve().enforce().start_registered();
+
+    assert_removed(&lab, "vmcluster/a", "/spec/vmselect/tolerations", json!({"key": "a", "operator": "Equal"}));
+    for list in ["/spec/vmselect/extraEnvs", "/spec/vmselect/containers/0/env"] {
+        assert_removed(&lab, "vmcluster/a", list, variable.clone());
+        add(&lab, "vmcluster/a", &format!("{list}/-"), json!({"name": "A", "value": "2"})).assert_denied(&["conflict"]);
+    }
 }
 
 #[test]

@@ -39,7 +39,23 @@ fn quotas_are_quantities_and_their_use_is_ranchers() {
     quota(json!({"limit": {"limitsCpu": "4"}})).assert_success();
     assert_eq!(stored(&lab, "project/a", "/spec/resourceQuota/limit/limitsCpu"), "4000m");
     quota(json!({"limit": {"limitsCpu": "5"}})).assert_denied(&["changed", "limitsCpu"]);
-    quota(json!({"limit": {"requestsStorage": "50Gi"}})).assert_denied(&["added", "requestsStorage"]);
+    for size in ["50Gi", "0"] {
+        quota(json!({"limit": {"requestsStorage": size}})).assert_denied(&["added", "requestsStorage"]);
+    }
+}
+
+#[test]
+fn no_empty_value_hides_a_repeated_file() {
+    let lab = Lab::with_cluster();
+    let config = rke_config(&[file("a", "AAAA")], &[]);
+    declare_custom(&lab, "provisioning.cattle.io/v1", "Cluster", json!({"rkeConfig": config}));
+    let _gate = lab.serve().enforce().start_registered();
+
+    let mut copy = file("a", "AAAA");
+    copy["fileSources"][0]["configMap"]["items"] = json!([]);
+    copy["fileSources"][0]["secret"]["items"][0]["permissions"] = "".into();
+    add(&lab, "cluster/a", &format!("{FILES}/-"), copy).assert_warned(&["duplicate"]);
+    assert_eq!(stored(&lab, "cluster/a", FILES), config["machineSelectorFiles"]);
 }
 
 #[test]

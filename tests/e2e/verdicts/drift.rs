@@ -71,6 +71,27 @@ fn audit_mode_stores_the_write_and_gets_its_warnings_through() {
 }
 
 #[test]
+fn what_the_server_allocates_or_fills_in_anew_is_no_drift() {
+    let lab = Lab::with_cluster();
+    install_crd(
+        &lab,
+        &GADGET_CRD.replace("items: {type: string}, x-kubernetes-list-type: set", "items: {type: string, default: z}"),
+    );
+    let service =
+        "{apiVersion: v1, kind: Service, metadata: {name: a}, spec: {type: NodePort, ports: [{name: old, port: 80}]}}";
+    lab.declare("service.yaml", service);
+    let (renamed, with_null) = (service.replace("old", "new"), GADGET.replace("[a, b]", "[a, null]"));
+    lab.repo.write("service.yaml", &renamed);
+    lab.repo.write("gadget.yaml", &with_null);
+    lab.repo.commit();
+    let _gate = lab.serve().enforce().start_registered();
+
+    lab.kubectl_with_input(ALICE, &["replace", "-f-"], &renamed).assert_allowed();
+    lab.kubectl_with_input(ALICE, &["create", "-f-"], &with_null).assert_allowed();
+    assert_eq!(lab.api(ALICE).get(GADGET_URL).body["spec"]["zones"], json!(["a", "z"]));
+}
+
+#[test]
 fn clean_up_is_never_blocked() {
     let lab = Lab::with_controllers();
     lab.shell(FLUX, "kubectl create ns shop").assert_success();

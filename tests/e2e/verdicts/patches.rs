@@ -61,6 +61,19 @@ fn where_git_is_silent_only_the_fields_own_manager_may_respell() {
 }
 
 #[test]
+fn a_respelled_member_of_a_set_goes_back_to_its_owner() {
+    let lab = Lab::with_cluster();
+    install_crd(&lab, GADGET_CRD);
+    let gadget = GADGET.replace("[a, b]", "[1h]");
+    lab.declare("gadget.yaml", &gadget);
+    let _gate = lab.serve().enforce().start_registered();
+
+    lab.api(OPERATOR).merge(GADGET_URL, &json!({"spec": {"zones": ["1h0m0s"]}})).outcome().assert_allowed();
+    gitops_applies(&lab, &gadget.replace("[1h]", "[3h]")).assert_allowed();
+    assert_eq!(lab.api(ALICE).get(GADGET_URL).body["spec"]["zones"], json!(["3h"]));
+}
+
+#[test]
 fn a_list_grows_on_every_update_only_without_the_webhook() {
     let lab = synced(Lab::with_cluster());
     let operator = lab.api(OPERATOR);
