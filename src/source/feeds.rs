@@ -106,14 +106,14 @@ impl Feeds {
     }
 
     /// Waits until `deadline` for a look at the source that began after the review `arrived`.
-    pub async fn refresh(&self, source: usize, arrived: Instant, deadline: Instant) -> Freshness {
+    pub async fn refresh(&self, source: usize, writer: &str, arrived: Instant, deadline: Instant) -> Freshness {
         let Some(shared) = self.feeds.get(source).map(|feed| &feed.shared) else {
             return Freshness::Stale;
         };
         let mut progress = shared.progress.subscribe();
         let is_answered = |progress: &Progress| progress.began >= Some(arrived);
         let seen = *progress.borrow();
-        if !is_answered(&seen) && shared.request(arrived) {
+        if !is_answered(&seen) && shared.request(writer, arrived) {
             let _ = timeout_at(deadline.into(), progress.wait_for(is_answered)).await;
         }
         match *progress.borrow() {
@@ -176,9 +176,9 @@ async fn poll(mut loader: Loader, interval: Duration, shared: Arc<Shared>) {
 
 impl Shared {
     /// Asks for an attempt. Joining one that is already asked for costs nothing.
-    fn request(&self, arrived: Instant) -> bool {
+    fn request(&self, writer: &str, arrived: Instant) -> bool {
         let mut demand = lock(&self.demand);
-        let granted = demand.since.is_some() || demand.budget.spend(Instant::now());
+        let granted = demand.since.is_some() || demand.budget.spend(writer, Instant::now());
         if granted {
             demand.since = demand.since.max(Some(arrived));
             self.wake.notify_one();

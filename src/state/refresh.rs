@@ -30,7 +30,8 @@ impl State {
                 judged.place.as_ref().map_or(every_source.clone(), |place| place.source..place.source + 1)
             })
             .collect();
-        let refreshes = sources.into_iter().map(|source| feeds.refresh(source, arrived, arrived + MAX_WAIT));
+        let refreshes =
+            sources.into_iter().map(|source| feeds.refresh(source, &verdict.user, arrived, arrived + MAX_WAIT));
         let currencies = futures::future::join_all(refreshes).await.into_iter().map(|freshness| match freshness {
             Freshness::Fresh => Currency::Current,
             Freshness::Stale => Currency::Unconfirmed,

@@ -36,7 +36,7 @@ impl Reports {
 
 async fn refresh(feeds: &Feeds, source: usize, patience: Duration) -> Freshness {
     let now = Instant::now();
-    feeds.refresh(source, now, now + patience).await
+    feeds.refresh(source, "alice", now, now + patience).await
 }
 
 fn rarely_polled(repo: &Repo) -> SourceSpec {

@@ -3,7 +3,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use super::host::Host;
 use super::*;
-use crate::lab::ALICE;
+use crate::lab::{ALICE, OPERATOR};
 
 #[test]
 fn a_push_is_seen_before_a_denial_and_only_denials_fetch() {
@@ -25,11 +25,13 @@ fn a_push_is_seen_before_a_denial_and_only_denials_fetch() {
     api.merge(SETTINGS, &json!({"metadata": {"finalizers": ["example.com/hold"]}})).outcome().assert_allowed();
     assert_eq!(host.state().fetches, fetches);
 
-    let denials = 300;
+    let (operator, denials) = (lab.api(OPERATOR), 300);
     for _ in 0..denials {
-        write("looping").assert_denied(&[]);
+        operator.merge(SETTINGS, &set_value("looping")).outcome().assert_denied(&[]);
     }
     assert!(host.state().fetches - fetches < denials / 3);
+    push(&lab, &[("settings.yaml", &config_map("settings", "v4"))]);
+    write("v4").assert_allowed();
 }
 
 #[test]
