@@ -74,10 +74,12 @@ impl<'a> Reader<'a> {
         let mut fields = Vec::with_capacity(written.size_hint().1.unwrap_or_default());
         // In a Go map, a null is stored as a zero by some verbs and dropped by others.
         let keeps_nulls = place.is_go && place.schema.is_some_and(|schema| schema.element().is_some());
-        let written = written.map(|(name, value)| (name, place.element_or_default(value)));
-        for (name, value) in written.filter(|(_, value)| keeps_nulls || !value.is_null()) {
-            let Some(place) = self.field_place(place, name) else { continue };
-            let mut form = self.value(value, &place);
+        for (name, value) in written {
+            let meant = place.element_or_default(value);
+            let Some(place) = self.field_place(place, name).filter(|_| keeps_nulls || !meant.is_null()) else {
+                continue;
+            };
+            let mut form = self.value(meant, &place);
             if place.drops_zero && form.is_zero() {
                 continue;
             }

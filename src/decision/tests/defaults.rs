@@ -55,8 +55,11 @@ fn a_null_entry_takes_the_default_of_entries() {
     let fields = "tags: {type: array, items: {type: string, default: z}}; \
         names: {type: object, additionalProperties: {type: string, default: z}}";
     let [crd, gadget] = with_fields(fields, "{tags: [a, null], names: {a: null}}");
-    let written = edited(&yaml(&gadget), "set /spec {tags: [a, z], names: {a: z}}");
-    assert_eq!(found(&Scene::new("", &[&crd, &gadget]).validate(None, &written)), "");
+    // A merge patch takes the key away instead.
+    for names in ["{a: z}", "{}"] {
+        let written = edited(&yaml(&gadget), &format!("set /spec {{tags: [a, z], names: {names}}}"));
+        assert_eq!(found(&Scene::new("", &[&crd, &gadget]).validate(None, &written)), "", "{names}");
+    }
 }
 
 #[test]

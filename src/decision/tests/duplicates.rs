@@ -118,6 +118,11 @@ fn a_pod_template_in_a_custom_resource_has_the_built_in_lists() {
                 "add /spec/free/podSpec/volumes/- {name: a, secret: {secretName: a, defaultMode: 420}}",
                 "fix duplicate spec.free.podSpec.volumes[name=a]",
             ),
+            (
+                "add /spec/free/podTemplate {tolerations: [{key: a}]}",
+                "add /spec/free/podTemplate/tolerations/- {key: a}",
+                "fix duplicate spec.free.podTemplate.tolerations[1]",
+            ),
             ("", "add /spec/free/steps/- {pause: 5}", "warn suspected spec.free.steps[3]"),
         ],
     );

@@ -4,7 +4,8 @@ rules:
   - match: {custom: true}
     embeds:
       - {path: "**.template.spec", having: [containers], orSchemaless: true, type: core.v1.PodSpec}
-      - {path: "**.podTemplate.spec", type: core.v1.PodSpec}
+      - {path: "**.podTemplate*.spec", type: core.v1.PodSpec}
+      - {path: "**.podTemplate", having: [tolerations], orSchemaless: true, type: core.v1.PodSpec}
       - {path: "**.podSpec", having: [containers], orSchemaless: true, type: core.v1.PodSpec}
       - {path: "**", having: [containers, dnsPolicy, restartPolicy], type: core.v1.PodSpec}
       - {path: "**", having: [env, image, terminationMessagePath], type: core.v1.Container}

@@ -1,7 +1,9 @@
 # The controllers of pods, and their autoscaling.
 rules:
   - match: {apiGroup: apps, kind: [Deployment, ReplicaSet]}
-    allowAdded: ['metadata.annotations["deployment.kubernetes.io/*"]']
+    allowAdded:
+      - metadata.annotations["deployment.kubernetes.io/*-replicas"]
+      - metadata.annotations["deployment.kubernetes.io/revision*"]
 
   - match: {apiGroup: apps, kind: DaemonSet}
     ignore: ['metadata.annotations["deprecated.daemonset.template.generation"]']
