@@ -26,7 +26,7 @@ const RESOURCE_KEYS: [&str; 3] = ["resources", "bases", "components"];
 /// They name configurations of built-in plugins, which can name any further file.
 const PLUGIN_KEYS: [&str; 3] = ["generators", "transformers", "validators"];
 /// They hold no path. Any other text is taken for one, so that a new field opens no way out.
-const PATHLESS_KEYS: [&str; 19] = [
+const PATHLESS_KEYS: [&str; 20] = [
     "annotations",
     "commonannotations",
     "commonlabels",
@@ -43,6 +43,7 @@ const PATHLESS_KEYS: [&str; 19] = [
     "patch",
     "replicas",
     "source",
+    "sourcevalue",
     "target",
     "targets",
     "vars",
@@ -168,7 +169,9 @@ impl Walk<'_> {
                 outcome = outcome.and(Err(Failure::not_covered("`helmCharts` needs a plugin, and plugins are off")));
             }
             for text in texts {
-                outcome = outcome.and(self.follow(path, text, is_resource));
+                let is_remote = if is_resource { is_remote_resource(text) } else { is_remote_file(&key, text) };
+                let vetted = if is_remote { self.vet_address(text) } else { Ok(()) };
+                outcome = outcome.and(vetted.and_then(|()| self.follow(path, text, is_resource)));
             }
         }
         outcome.map_err(|failure| failure.in_file(self.folder.name(&file)))?;
@@ -178,18 +181,18 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn follow(&mut self, from: &Path, text: &str, is_resource: bool) -> Result<(), Failure> {
-        if is_remote(text) {
-            self.build.has_remote_bases = true;
-            let is_file_url = text.to_ascii_lowercase().contains("file://");
-            if is_file_url && self.folder.is_fetched() {
-                return Err(Failure::broken("a file:// address is outside the repository"));
-            } else if !self.allows_remote_bases {
-                return Err(Failure::not_covered(
-                    "it loads from a URL, and the source does not set kustomize.remoteBases",
-                ));
-            }
+    fn vet_address(&mut self, text: &str) -> Result<(), Failure> {
+        self.build.has_remote_bases = true;
+        if text.to_ascii_lowercase().contains("file://") && self.folder.is_fetched() {
+            Err(Failure::broken("a file:// address is outside the repository"))
+        } else if !self.allows_remote_bases {
+            Err(Failure::not_covered("it loads from a URL, and the source does not set kustomize.remoteBases"))
+        } else {
+            Ok(())
         }
+    }
+
+    fn follow(&mut self, from: &Path, text: &str, is_resource: bool) -> Result<(), Failure> {
         // A generator's file may be written as `key=path`.
         let after_key = text.split_once('=').map(|(_, path)| path).filter(|_| !is_resource);
         for written in std::iter::once(text).chain(after_key) {
@@ -219,13 +222,28 @@ fn possible_paths<'a>(key: &str, value: &'a Value, found: &mut Vec<&'a str>) {
 }
 
 /// The forms that kustomize takes for a URL or a git repository.
-fn is_remote(text: &str) -> bool {
+fn is_remote_resource(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     let first_part = text.split('/').next().unwrap_or_default();
     let is_scp_like = first_part.contains('@') && (first_part.contains(':') || text.contains('/'));
-    !first_part.contains(char::is_whitespace)
-        && (first_part.ends_with(':')
+    // A plugin's configuration may be written in place.
+    let is_inline = text.starts_with('{') || first_part.contains(char::is_whitespace);
+    !is_inline
+        && (is_url(&text)
+            || first_part.ends_with(':')
             || is_scp_like
             || text.starts_with("git::")
             || first_part.starts_with("github.com"))
+}
+
+/// Where one file is wanted, kustomize takes a URL but no git repository.
+fn is_remote_file(key: &str, text: &str) -> bool {
+    let after_key = text.split_once('=').filter(|_| key.ends_with("generator"));
+    is_url(text) || after_key.is_some_and(|(_, path)| is_url(path))
+}
+
+fn is_url(text: &str) -> bool {
+    let Some((scheme, rest)) = text.trim_start().split_once(':') else { return false };
+    let is_scheme = scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
+    is_scheme && (rest.starts_with('/') || ["http", "https"].iter().any(|known| scheme.eq_ignore_ascii_case(known)))
 }

@@ -110,11 +110,35 @@ fn what_cannot_be_built_says_why_and_shows_no_secret() {
         (json!({"patches": [{"patch": nameless}]}).to_string(), "kustomize failed"),
         ("secretGenerator: [{name: a, literals: [hunter2]}]".into(), "kustomize failed"),
         ("resources: ['https://127.0.0.1:1/base']".into(), "kustomize.remoteBases"),
+        ("resources: ['git@127.0.0.1:base']".into(), "kustomize.remoteBases"),
+        ("patches: [{path: 'HTTP://127.0.0.1:1/a'}]".into(), "kustomize.remoteBases"),
+        ("patchesStrategicMerge: ['https://127.0.0.1:1/a']".into(), "kustomize.remoteBases"),
+        ("secretGenerator: [{name: a, files: ['a b=https://127.0.0.1:1/a']}]".into(), "kustomize.remoteBases"),
         ("helmCharts: [{name: a, version: 1.0.0}]".into(), "plugins are off"),
     ] {
         push(&lab, &[("kustomization.yaml", &kustomization)]);
         sources(&lab, json!({}), &[]).assert_says(&["0 objects", cause]).assert_hides(&["hunter2"]);
     }
+}
+
+#[test]
+fn text_that_only_looks_like_an_address_loads_nothing() {
+    let lab = Lab::without_cluster();
+    let data = json!({"mail": "a@b.example", "flag": "url=https://b.example"});
+    let patch = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": data});
+    let labels = json!({"apiVersion": "builtin", "kind": "LabelTransformer", "metadata": {"name": "a@b/c"}});
+    let kustomization = json!({
+        "resources": ["a.yaml"],
+        "configMapGenerator": [{"name": "b", "files": ["logo@2x.txt=files/logo"]}],
+        "patchesStrategicMerge": [patch.to_string()],
+        "transformers": [labels.to_string()],
+        "replacements": [{"sourceValue": "https://a.example", "targets": [{"select": {"name": "a"}, "fieldPaths": ["data.value"]}]}],
+    });
+    push(
+        &lab,
+        &[("kustomization.yaml", &kustomization.to_string()), ("a.yaml", &config_map("a", "x")), ("files/logo", "x")],
+    );
+    assert_eq!(declared(&lab, json!({}), "configmap/a")["data"]["value"], "https://a.example");
 }
 
 #[test]
