@@ -9,13 +9,13 @@ use serde_json::Value;
 
 use super::capabilities::Capabilities;
 use super::chart_store::{ChartStore, RemoteChart, helm_in};
-use super::complaint;
 use super::declare::Exclusion;
 use super::folder::Folder;
 use super::kustomize::{Build, read_output};
 use super::plan::Uses;
 use super::unit::{Context, Failure};
 use super::unstable::{self, Differences, Variation};
+use super::{complaint, ignore_files};
 use crate::object::Document;
 use crate::policy::{HelmSpec, SourceSpec};
 use crate::source::scratch_folder;
@@ -92,6 +92,10 @@ impl Release {
     }
 
     pub fn local(folder: &Folder, path: &Path, uses: &mut Uses) -> Result<Self, Failure> {
+        if path.is_file() {
+            let reason = "it is a file, and only a chart's folder is rendered: unpack it, or name its chart repository";
+            return Err(Failure::not_covered(reason).in_file(folder.name(path)));
+        }
         let metadata = folder.settings(&path.join(FILE_NAME))?;
         let usual_name = metadata["name"].as_str().map(Into::into);
         let mut release = Self { usual_name, ..Self::default() };
@@ -99,9 +103,13 @@ impl Release {
         for _ in 0..MAX_DEPENDENCIES {
             let Some((path, place)) = pending.pop() else { break };
             uses.insert(path.clone());
+            // Helm applies the top chart's ignore file itself, and a dependency's only when it packs it.
+            let ignored = ignore_files::of_chart(folder, &path).filter(|_| place != Path::new(""));
             for file in folder.files_under(&path)?.into_iter().filter(|file| file.exists()) {
                 let within = file.strip_prefix(&path).unwrap_or(&file);
-                release.parts.insert(place.join(within), Part::File(file.clone()));
+                if !ignored.as_ref().is_some_and(|rules| rules.matched_path_or_any_parents(within, false).is_ignore()) {
+                    release.parts.insert(place.join(within), Part::File(file.clone()));
+                }
                 release.files.push(file);
             }
             release.add_dependencies(folder, &path, &place, &mut pending)?;
@@ -154,6 +162,7 @@ impl Release {
 
     pub fn retain_files(&mut self, keep: impl Fn(&Path) -> bool) {
         self.parts.retain(|_, part| !matches!(part, Part::File(file) if !keep(file)));
+        self.files.retain(|file| keep(file) || file.ends_with(ignore_files::HELM));
     }
 
     /// Renders as an install, as a later upgrade, and with a stand-in for each setting that nobody gave.

@@ -1,4 +1,4 @@
-//! Flux's `.sourceignore` and Fleet's `.fleetignore`.
+//! Flux's `.sourceignore`, Fleet's `.fleetignore` and Helm's `.helmignore`.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -10,6 +10,7 @@ use super::folder::Folder;
 
 const FLUX: &str = ".sourceignore";
 const FLEET: &str = ".fleetignore";
+pub const HELM: &str = ".helmignore";
 
 pub fn is_ignore_file(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == FLUX || name == FLEET)
@@ -35,6 +36,10 @@ impl IgnoreFiles {
         let (path, verdict) = verdicts.find(|(_, verdict)| !verdict.is_none())?;
         verdict.is_ignore().then_some(path)
     }
+}
+
+pub fn of_chart(folder: &Folder, chart: &Path) -> Option<Gitignore> {
+    parse(folder, &chart.join(HELM))
 }
 
 fn parse(folder: &Folder, path: &Path) -> Option<Gitignore> {

@@ -20,6 +20,17 @@ pub struct Plan {
     pub unreadable: Vec<String>,
 }
 
+impl Plan {
+    /// A kustomization or chart is rendered whole, even with files that the globs leave out.
+    fn unskip_inputs(&mut self, folder: &Folder) {
+        if self.notices.is_empty() {
+            return;
+        }
+        let inputs: BTreeSet<_> = self.units.iter().flat_map(Unit::files).map(|file| folder.name(file)).collect();
+        self.notices.retain(|notice| !inputs.contains(&notice.file));
+    }
+}
+
 /// The files and folders that a unit takes as input, which are thus not declared on their own.
 pub type Uses = BTreeSet<PathBuf>;
 
@@ -65,7 +76,7 @@ pub fn plan(folder: &Folder, spec: &SourceSpec) -> Result<Plan, FolderError> {
     let roots = find_roots(folder, spec, &selection.files);
 
     let mut used = Uses::new();
-    let mut used_by_others = Uses::new();
+    let mut users: BTreeMap<PathBuf, BTreeSet<PathBuf>> = BTreeMap::new();
     let mut units = Vec::new();
     for (path, root) in &roots {
         let mut uses = Uses::new();
@@ -80,13 +91,20 @@ pub fn plan(folder: &Folder, spec: &SourceSpec) -> Result<Plan, FolderError> {
         if recipe.is_err() {
             uses.extend(mentioned_paths(folder, &root.marker));
         }
-        used_by_others.extend(uses.iter().filter(|used| !used.starts_with(&path)).cloned());
+        for outside in uses.iter().filter(|used| !used.starts_with(&path)) {
+            users.entry(outside.clone()).or_default().insert(path.clone());
+        }
         used.append(&mut uses);
         units.push((path, Unit { name: folder.name(&root.marker).into(), renderer: root.renderer, recipe }));
     }
+    // Those that use each other stay, so that the cycle is reported.
+    let is_used_by = |path, user| users.get(path).is_some_and(|users| users.contains(user));
+    let is_base = |path| users.get(path).into_iter().flatten().any(|user| !is_used_by(user, path));
+    let bases: Uses = users.keys().filter(|path| is_base(*path)).cloned().collect();
     // Fleet deploys every bundle, whoever else uses its files.
-    units.retain(|(path, unit)| unit.renderer == Renderer::Fleet || !used_by_others.contains(path));
+    units.retain(|(path, unit)| unit.renderer == Renderer::Fleet || !bases.contains(path));
     plan.units.extend(units.into_iter().map(|(_, unit)| unit));
+    plan.unskip_inputs(folder);
 
     for file in selection.files.into_iter().filter(|file| may_hold_manifests(file) || *file == folder.start) {
         if !used.is_empty() && used.contains(&file.canonicalize().unwrap_or_else(|_| file.clone())) {

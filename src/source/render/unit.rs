@@ -81,11 +81,15 @@ impl Unit {
         self.name.rsplit_once('/').map_or(".", |(folder, _)| folder)
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.recipe.iter().flat_map(|recipe| recipe.input.files())
+    }
+
     /// It changes whenever the unit's output may.
     pub fn fingerprint(&self, digests: &mut Digests) -> u64 {
         let mut hasher = digests.hasher.build_hasher();
         self.recipe.hash(&mut hasher);
-        for file in self.recipe.iter().flat_map(|recipe| recipe.input.files()) {
+        for file in self.files() {
             digests.of(file).map_err(|error| error.kind()).hash(&mut hasher);
         }
         hasher.finish()

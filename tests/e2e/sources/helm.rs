@@ -248,6 +248,30 @@ fn fleet_reads_values_files_only_beside_a_named_chart() {
 }
 
 #[test]
+fn a_dependency_leaves_out_what_its_own_ignore_file_names() {
+    let lab = Lab::without_cluster();
+    push_chart(&lab);
+    let top = "apiVersion: v2\nname: top\nversion: 1.0.0\ndependencies: [{name: app, version: 0.1.0, repository: 'file://../app'}]";
+    push(&lab, &[("top/Chart.yaml", top), ("app/.helmignore", "templates/others.yaml\ncrds/")]);
+    sources(&lab, json!({"path": "top"}), &["--objects"]).assert_says(&["1 object", "settings"]);
+}
+
+#[test]
+fn a_file_that_a_chart_renders_is_not_listed_as_skipped() {
+    let lab = Lab::without_cluster();
+    push_chart(&lab);
+    let listing = sources(&lab, json!({"exclude": ["settings.yaml", "prod.yaml"]}), &[]);
+    listing.assert_says(&["4 objects", "prod.yaml: the source's `exclude`"]).assert_hides(&["settings.yaml"]);
+}
+
+#[test]
+fn a_packed_chart_in_the_repository_is_not_covered() {
+    let lab = Lab::without_cluster();
+    push(&lab, &[("app-0.1.0.tgz", "")]);
+    sources(&lab, json!({"helm": {"chart": "app-0.1.0.tgz"}}), &[]).assert_says(&["not covered", "unpack it"]);
+}
+
+#[test]
 fn a_chart_that_fails_or_never_ends_says_so() {
     let lab = Lab::without_cluster();
     push_chart(&lab);

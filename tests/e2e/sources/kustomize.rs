@@ -65,6 +65,13 @@ fn an_ordinary_user_can_apply_the_overlay_and_a_failed_build_keeps_it_in_force()
 }
 
 #[test]
+fn kustomizations_that_use_each_other_are_broken() {
+    let lab = Lab::without_cluster();
+    push(&lab, &[("a/kustomization.yaml", "resources: [../b]"), ("b/kustomization.yaml", "resources: [../a]")]);
+    sources(&lab, json!({}), &[]).assert_says(&["broken", "a/kustomization.yaml", "b/kustomization.yaml"]);
+}
+
+#[test]
 fn a_file_may_lie_outside_its_kustomization_as_flux_allows() {
     let lab = Lab::without_cluster();
     push(
