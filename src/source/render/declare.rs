@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use regex::Regex;
 use serde_json::Value;
 
+use super::exclusion::Exclusion;
 use super::unit::Failure;
 use super::{sops, variables};
 use crate::field::Pattern;
@@ -36,18 +36,6 @@ pub struct Placement {
     /// A chart's hooks are no part of its release. Elsewhere, some tools apply a hook like any object.
     pub is_chart: bool,
     pub is_in_secret: bool,
-}
-
-/// Fields that are never drift. An empty selector matches every object.
-#[derive(Default, Clone, Hash, PartialEq)]
-pub struct Exclusion {
-    pub group: Option<String>,
-    pub kind: String,
-    pub namespace: String,
-    /// A name or a regular expression.
-    pub name: String,
-    /// JSON pointers. The empty one is the whole object.
-    pub pointers: Vec<String>,
 }
 
 impl Declared {
@@ -101,14 +89,15 @@ fn declare(
         return Err(Failure::not_covered("an object's kind, namespace or name is encrypted or an unknown variable"));
     }
     let is_hands_off = is_hands_off(object);
+    let namespace = if id.namespace.is_empty() { spec.namespace() } else { &id.namespace };
+    let exclusions: Vec<_> =
+        placement.exclusions.iter().filter(|exclusion| exclusion.selects(&id, namespace, object)).collect();
     let mut manifest = Manifest::new(document, Arc::clone(file)).map_err(Failure::broken)?.ok_or_else(no_manifest)?;
     manifest.tracked = !is_hands_off;
     manifest.transient = hook.is_some();
     manifest.confidential |= placement.is_in_secret;
 
-    let namespace = if id.namespace.is_empty() { spec.namespace() } else { &id.namespace };
-    let exclusions = placement.exclusions.iter().filter(|exclusion| exclusion.selects(&id, namespace));
-    for pointer in exclusions.flat_map(|exclusion| &exclusion.pointers) {
+    for pointer in exclusions.iter().flat_map(|exclusion| &exclusion.pointers) {
         if pointer.is_empty() {
             manifest.tracked = false;
         } else {
@@ -170,16 +159,5 @@ impl Placement {
         if let (Some(namespace), Some(Value::Object(metadata))) = (namespace, object.get_mut("metadata")) {
             metadata.insert("namespace".into(), namespace.as_str().into());
         }
-    }
-}
-
-impl Exclusion {
-    fn selects(&self, id: &ObjectId, namespace: &str) -> bool {
-        let matches = |selector: &str, text: &str| selector.is_empty() || selector == text;
-        let matches_name = || Regex::new(&format!("^(?:{})$", self.name)).is_ok_and(|name| name.is_match(&id.name));
-        self.group.as_ref().is_none_or(|group| *group == id.group)
-            && matches(&self.kind, &id.kind)
-            && matches(&self.namespace, namespace)
-            && (matches(&self.name, &id.name) || matches_name())
     }
 }

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::chart_store::{RemoteChart, is_archive};
-use super::declare::{Exclusion, Placement};
+use super::declare::Placement;
+use super::exclusion::Exclusion;
 use super::folder::Folder;
 use super::helm::{self, Release};
 use super::kustomize::Build;
@@ -270,6 +271,7 @@ fn exclusion(patch: &Value) -> Exclusion {
         namespace: text("namespace"),
         name: text("name"),
         pointers: pointers.map(Into::into).collect(),
+        ..Exclusion::default()
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::capabilities::Capabilities;
 use super::chart_store::{ChartStore, RemoteChart, helm_in};
-use super::declare::Exclusion;
+use super::exclusion::Exclusion;
 use super::folder::Folder;
 use super::kustomize::{Build, read_output};
 use super::plan::Uses;

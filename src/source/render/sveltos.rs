@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use regex::Regex;
 use serde_json::Value;
 
-use super::declare::{Exclusion, Placement};
+use super::declare::Placement;
+use super::exclusion::{Exclusion, Selector};
 use super::fleet::entries;
 use super::plan::Plan;
 use super::unit::{Failure, Input, Recipe, Unit};
@@ -41,8 +43,12 @@ pub fn plan(manifests: &[Arc<Manifest>]) -> Plan {
             remark(Failure::not_covered("its patches change what its policyRefs deploy"));
             continue;
         }
+        let Some(placement) = placement(spec) else {
+            remark(Failure::not_covered("a target of its driftExclusions is not understood"));
+            continue;
+        };
         for reference in entries(&spec["policyRefs"]) {
-            match find(manifests, profile, reference).and_then(|holder| units_in(holder, spec)) {
+            match find(manifests, profile, reference).and_then(|holder| units_in(holder, &placement)) {
                 Ok(found) => units.extend(found.into_iter().map(|unit| (Arc::clone(&unit.name), unit))),
                 Err(failure) => remark(failure),
             }
@@ -77,12 +83,12 @@ fn find<'a>(manifests: &'a [Arc<Manifest>], profile: &Manifest, reference: &Valu
     }
 }
 
-fn units_in(holder: &Manifest, profile: &Value) -> Result<Vec<Unit>, Failure> {
+fn units_in(holder: &Manifest, placement: &Placement) -> Result<Vec<Unit>, Failure> {
     let (id, object) = (&holder.id, holder.value());
     if TEMPLATE_ANNOTATIONS.iter().any(|key| object["metadata"]["annotations"].get(key).is_some()) {
         return Err(Failure::skipped(format!("{} {} is a template, filled in for each cluster", id.kind, id.name)));
     }
-    let placement = Placement { is_in_secret: is_secret(id), ..placement(profile) };
+    let placement = Placement { is_in_secret: is_secret(id), ..placement.clone() };
     let fields = [("data", is_secret(id)), ("stringData", false)];
     let keys = fields.into_iter().flat_map(|(field, is_encoded)| {
         object[field].as_object().into_iter().flatten().map(move |(key, value)| (key, content(value, is_encoded)))
@@ -114,24 +120,28 @@ fn content(value: &Value, is_encoded: bool) -> Result<String, Failure> {
     }
 }
 
-fn placement(profile: &Value) -> Placement {
-    let mut exclusions: Vec<_> = entries(&profile["driftExclusions"]).iter().map(exclusion).collect();
+fn placement(profile: &Value) -> Option<Placement> {
+    let mut exclusions: Vec<_> = entries(&profile["driftExclusions"]).iter().map(exclusion).collect::<Option<_>>()?;
     for (extra, field) in [("extraLabels", "labels"), ("extraAnnotations", "annotations")] {
         let keys = profile[extra].as_object().into_iter().flat_map(|extra| extra.keys());
         let pointers = keys.map(|key| format!("/metadata/{field}/{}", key.replace('/', "~1")));
         exclusions.push(Exclusion { pointers: pointers.collect(), ..Exclusion::default() });
     }
-    Placement { default_namespace: Some("default".into()), exclusions, ..Placement::default() }
+    Some(Placement { default_namespace: Some("default".into()), exclusions, ..Placement::default() })
 }
 
-fn exclusion(entry: &Value) -> Exclusion {
-    let target = &entry["target"];
-    let text = |key| target[key].as_str().unwrap_or_default().to_owned();
-    Exclusion {
-        group: target["group"].as_str().filter(|group| !group.is_empty()).map(Into::into),
-        kind: text("kind"),
-        namespace: text("namespace"),
-        name: text("name"),
+/// Sveltos hands the target to kustomize, whose regular expressions must match the whole text.
+fn exclusion(entry: &Value) -> Option<Exclusion> {
+    let text = |key| entry["target"][key].as_str().unwrap_or_default();
+    let pattern = |key| (text(key).is_empty() || Regex::new(text(key)).is_ok()).then(|| text(key).to_owned());
+    Some(Exclusion {
+        group: Some(pattern("group")?).filter(|group| !group.is_empty()),
+        version: pattern("version")?,
+        kind: pattern("kind")?,
+        namespace: pattern("namespace")?,
+        name: pattern("name")?,
+        labels: Selector::parse(text("labelSelector"))?,
+        annotations: Selector::parse(text("annotationSelector"))?,
         pointers: entries(&entry["paths"]).iter().filter_map(Value::as_str).map(Into::into).collect(),
-    }
+    })
 }

@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use super::declare::Exclusion;
+use super::exclusion::Exclusion;
 use super::helm::Output;
 use crate::object::{ObjectId, unknown};
 
@@ -159,7 +159,7 @@ fn may_be_dropped(value: &Value) -> bool {
 }
 
 fn exclusion(id: ObjectId, pointers: Vec<String>) -> Exclusion {
-    Exclusion { group: Some(id.group), kind: id.kind, namespace: String::new(), name: id.name, pointers }
+    Exclusion { group: Some(id.group), kind: id.kind, name: id.name, pointers, ..Exclusion::default() }
 }
 
 #[cfg(test)]

@@ -58,3 +58,27 @@ fn a_profile_with_patches_is_not_covered() {
     assert!(values(&content).is_empty());
     assert_notice(&content, NotCovered, "profile.json", "patches");
 }
+
+#[test]
+fn a_drift_exclusion_selects_by_patterns_and_labels() {
+    let web = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, labels: {a: b}, annotations: {c: d}}}";
+    let holder = holder("ConfigMap", "one", json!({}), web);
+    for (target, is_selected) in [
+        (
+            json!({"group": "apps|batch", "version": "v.*", "kind": "Deployment|StatefulSet", "namespace": "def.*"}),
+            Some(true),
+        ),
+        (json!({"labelSelector": "a=b", "annotationSelector": "c"}), Some(true)),
+        (json!({"kind": "Deploy"}), Some(false)),
+        (json!({"version": "v2"}), Some(false)),
+        (json!({"labelSelector": "a=c"}), Some(false)),
+        (json!({"annotationSelector": "a"}), Some(false)),
+        (json!({"name": "("}), None),
+    ] {
+        let exclusions = json!([{"paths": ["/spec/replicas"], "target": target}]);
+        let spec = json!({"policyRefs": [reference("ConfigMap", "one")], "driftExclusions": exclusions});
+        let content = load(&mut Repo::with(&[("profile.json", &profile(spec)), ("one.json", &holder)]).local());
+        let web = content.manifests.iter().find(|manifest| manifest.id.name == "web");
+        assert_eq!(web.map(|web| !web.ignores.is_empty()), is_selected, "{target}");
+    }
+}
