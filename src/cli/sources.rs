@@ -135,7 +135,7 @@ fn print_text(out: &mut impl Write, source: &SourceState, with_objects: bool) ->
     if let Some(error) = &source.error {
         row("error", error)?;
     }
-    let Some(SourceContent { commit, renderer, manifests, notices }) = source.content.as_deref() else {
+    let Some(SourceContent { commit, renderer, manifests, notices, .. }) = source.content.as_deref() else {
         return Ok(());
     };
     row("commit", commit.as_deref().unwrap_or("none, it is a local folder"))?;

@@ -79,7 +79,7 @@ impl<'a> Circumstances<'a> {
             && !self.is_owned
             && self.case.rules.action(FindingType::Undeclared) != Action::Ignore
             && !self.case.snapshot.sources().is_empty()
-            && self.case.snapshot.sources().iter().all(is_whole);
+            && self.case.snapshot.sources().iter().all(|state| is_whole(state) && !state.may_create(self.case.id));
         applies.then(|| Finding::new(FindingType::Undeclared, Detail::None))
     }
 

@@ -3,7 +3,10 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::Manifest;
+use super::{Manifest, ObjectId};
+
+/// The server cuts a `generateName` to this length.
+const MAX_PREFIX_LENGTH: usize = 58;
 
 #[derive(Debug, Clone, Default)]
 pub struct SourceState {
@@ -19,13 +22,49 @@ pub struct SourceState {
     pub error: Option<String>,
 }
 
+impl SourceState {
+    pub fn may_create(&self, id: &ObjectId) -> bool {
+        self.content.iter().flat_map(|content| &content.possible).any(|possible| possible.may_be(id, &self.namespace))
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct SourceContent {
     /// The full commit hash. `None` for a local folder.
     pub commit: Option<String>,
     pub renderer: String,
     pub manifests: Vec<Arc<Manifest>>,
+    pub possible: Vec<PossibleObject>,
     pub notices: Vec<Notice>,
+}
+
+/// An object that comes from git, such as a chart's hook, but is no declared state. It is only never `undeclared`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PossibleObject {
+    /// The namespace is as written.
+    pub id: ObjectId,
+    /// Only the start of the name is known.
+    pub is_prefix: bool,
+}
+
+impl PossibleObject {
+    pub fn named(id: ObjectId) -> Self {
+        Self { id, is_prefix: false }
+    }
+
+    pub fn starting_with(prefix: &str, id: ObjectId) -> Self {
+        Self { id: ObjectId { name: prefix.chars().take(MAX_PREFIX_LENGTH).collect(), ..id }, is_prefix: true }
+    }
+
+    fn may_be(&self, other: &ObjectId, default_namespace: &str) -> bool {
+        let id = &self.id;
+        let namespace = if id.namespace.is_empty() { default_namespace } else { &id.namespace };
+        // `check` sees an object before it has its generated name.
+        let continues_prefix = self.is_prefix && (other.name.is_empty() || other.name.starts_with(&id.name));
+        (&id.group, &id.kind) == (&other.group, &other.kind)
+            && (other.namespace.is_empty() || other.namespace == namespace)
+            && (other.name == id.name || continues_prefix)
+    }
 }
 
 /// A file or folder that gave no objects, or not its newest ones.

@@ -206,6 +206,7 @@ impl Loader {
         let is_same = |old: &Arc<SourceContent>| {
             let addresses = |content: &SourceContent| -> Vec<_> { content.manifests.iter().map(Arc::as_ptr).collect() };
             (&old.commit, &old.renderer, &old.notices) == (&new.commit, &new.renderer, &new.notices)
+                && old.possible == new.possible
                 && addresses(old) == addresses(&new)
         };
         if !self.state.content.as_ref().is_some_and(is_same) {

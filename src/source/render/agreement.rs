@@ -26,6 +26,7 @@ pub fn of(mut first: Declared, second: Declared, default_namespace: &str) -> Res
             first.manifests.extend(common(&manifest, other)?.map(Arc::new));
         }
     }
+    first.possible.extend(second.possible);
     for notice in second.notices {
         if !first.notices.contains(&notice) {
             first.notices.push(notice);

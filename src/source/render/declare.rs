@@ -8,8 +8,9 @@ use super::exclusion::Exclusion;
 use super::unit::Failure;
 use super::{sops, variables};
 use crate::field::Pattern;
-use crate::object::{Document, Lines, Manifest, Notice, NoticeKind, ObjectId, is_unknown};
+use crate::object::{Document, Lines, Manifest, Notice, NoticeKind, ObjectId, PossibleObject, is_unknown};
 use crate::policy::SourceSpec;
+use crate::schema::Catalog;
 
 /// Annotations or labels by which a tool is told to leave an object alone once it exists.
 const HANDS_OFF: [(&str, &[&str]); 5] = [
@@ -24,6 +25,7 @@ const SVELTOS_HANDS_OFF: &str = "projectsveltos.io/driftDetectionIgnore";
 #[derive(Default)]
 pub struct Declared {
     pub manifests: Vec<Arc<Manifest>>,
+    pub possible: Vec<PossibleObject>,
     pub notices: Vec<Notice>,
 }
 
@@ -48,7 +50,7 @@ impl Declared {
     ) -> Result<(), Failure> {
         for document in documents {
             let line = document.lines.first();
-            match declare(document, file, placement, spec) {
+            match declare(document, file, placement, spec, &mut self.possible) {
                 Ok(manifest) => self.manifests.push(Arc::new(manifest)),
                 Err(failure) => {
                     let failure = Failure { line, ..failure.in_file(&**file) };
@@ -68,6 +70,7 @@ fn declare(
     file: &Arc<str>,
     placement: &Placement,
     spec: &SourceSpec,
+    possible: &mut Vec<PossibleObject>,
 ) -> Result<Manifest, Failure> {
     let object = &mut document.value;
     let no_manifest = || Failure::skipped("not a manifest: it lacks apiVersion, kind or metadata.name");
@@ -81,8 +84,17 @@ fn declare(
     placement.set_namespace(object);
 
     let (id, hook) = (ObjectId::of(object), hook(object));
-    if let Some(reason) = why_never_applied(&id, object).or(hook.filter(|_| placement.is_chart)) {
-        return Err(Failure::skipped(format!("{} is {reason}", id.to_string().trim_end_matches([' ', '/']))));
+    let skipped = |reason| Failure::skipped(format!("{} is {reason}", id.to_string().trim_end_matches([' ', '/'])));
+    if let Some(reason) = why_never_applied(&id, object) {
+        return Err(skipped(reason));
+    }
+    if let Some(reason) = hook.filter(|_| placement.is_chart).or(generated_name(object).map(|_| "named by the server"))
+    {
+        possible.push(possible_object(object));
+        return Err(skipped(reason));
+    }
+    if lacks_its_name(&id, object) {
+        return Err(Failure::broken(format!("a {} has no metadata.name", id.kind)));
     }
     let api_version = object["apiVersion"].as_str().unwrap_or_default();
     if [api_version, &id.kind, &id.namespace, &id.name].into_iter().any(is_unknown) {
@@ -113,6 +125,29 @@ fn why_never_applied(id: &ObjectId, object: &Value) -> Option<&'static str> {
     let is_local =
         id.group == "kustomize.config.k8s.io" || annotation("config.kubernetes.io/local-config") == Some("true");
     is_local.then_some("a tool's own configuration")
+}
+
+fn generated_name(object: &Value) -> Option<&str> {
+    let text = |key| object["metadata"][key].as_str().filter(|text| !text.is_empty());
+    text("generateName").filter(|_| text("name").is_none())
+}
+
+pub fn possible_object(object: &Value) -> PossibleObject {
+    let id = ObjectId::of(object);
+    match generated_name(object) {
+        Some(prefix) => PossibleObject::starting_with(if is_unknown(prefix) { "" } else { prefix }, id),
+        None => PossibleObject::named(id),
+    }
+}
+
+/// Many tools' own files have an `apiVersion`, a `kind` and no name, but not both `metadata` and `spec`.
+fn lacks_its_name(id: &ObjectId, object: &Value) -> bool {
+    let name = &object["metadata"]["name"];
+    let is_built_in = || Catalog::built_in().kind(&id.group, &id.kind).is_some();
+    (name.is_null() || name == "")
+        // A review is a question to the server, and needs no name.
+        && !id.kind.ends_with("Review")
+        && (["metadata", "spec"].iter().all(|key| object.get(key).is_some()) || is_built_in())
 }
 
 fn hook(object: &Value) -> Option<&'static str> {

@@ -144,6 +144,7 @@ impl Rendering {
     fn collect(&self, units: &[Unit], content: &mut SourceContent) {
         for rendered in units.iter().filter_map(|unit| self.units.get(&unit.name)) {
             content.manifests.extend(rendered.declared.manifests.iter().cloned());
+            content.possible.extend(rendered.declared.possible.iter().cloned());
             content.notices.extend(rendered.declared.notices.iter().cloned());
         }
     }
@@ -206,8 +207,8 @@ fn render_unit(
     let retry_at = failure.may_pass.then(|| Instant::now() + pause);
     let last_good = last.filter(|_| failure.kind == NoticeKind::Broken);
     let declared = Declared {
-        manifests: last_good.map(|last| last.declared.manifests).unwrap_or_default(),
         notices: vec![failure.into_notice(&unit.name)],
+        ..last_good.map(|last| last.declared).unwrap_or_default()
     };
     Rendered { fingerprint, declared, retry_at, is_embedded }
 }

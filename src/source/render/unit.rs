@@ -130,6 +130,7 @@ impl Unit {
                 let agreed = renderings.reduce(|first, next| agreement::of(first?, next?, context.spec.namespace()));
                 let agreed = agreed.transpose()?.unwrap_or_default();
                 declared.manifests = agreed.manifests;
+                declared.possible = agreed.possible;
                 declared.notices.extend(agreed.notices);
             }
         }

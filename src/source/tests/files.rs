@@ -2,7 +2,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::*;
 use crate::object::NoticeKind::{Broken, NotCovered, Skipped};
-use crate::object::unknown;
+use crate::object::{ObjectId, unknown};
 
 const ENCRYPTED: &str = "ENC[AES256_GCM,data:AAAA,iv:AAAA,tag:AAAA,type:str]";
 
@@ -132,6 +132,42 @@ fn annotations_can_hand_an_object_over_or_make_it_a_hook() {
         let content = load(&mut Repo::with(&[("a.json", &job.to_string())]).local());
         assert_eq!(content.manifests.first().map(|job| job.tracked), tracked, "{key}: {value}");
         assert_eq!(content.manifests.iter().any(|job| job.transient), key.ends_with("/hook"), "{key}");
+    }
+}
+
+#[test]
+fn a_cluster_object_without_a_name_is_broken_and_a_tools_file_is_skipped() {
+    for (kind, api_version, rest, expected) in [
+        ("ConfigMap", "v1", "metadata:\nname: a", Broken),
+        ("Deployment", "apps/v1", "metdata: {name: a}", Broken),
+        ("Widget", "example.com/v1", "metadata: {nmae: a}\nspec: {}", Broken),
+        ("Job", "batch/v1", "metadata: {generateName: a-}\nspec: {}", Skipped),
+        ("TokenReview", "authentication.k8s.io/v1", "spec: {}", Skipped),
+        ("Kustomization", "kustomize.config.k8s.io/v1beta1", "metadata: {}", Skipped),
+        ("Cluster", "kind.x-k8s.io/v1alpha4", "name: a", Skipped),
+        ("Config", "skaffold/v4beta6", "build: {}", Skipped),
+        ("Config", "v1", "clusters: []", Skipped),
+        ("Policy", "audit.k8s.io/v1", "metadata: {}\nrules: []", Skipped),
+        ("ClusterConfiguration", "kubeadm.k8s.io/v1beta4", "", Skipped),
+    ] {
+        let text = format!("apiVersion: {api_version}\nkind: {kind}\n{rest}");
+        assert_notice(&load(&mut Repo::with(&[("a.yaml", &text)]).local()), expected, "a.yaml", "");
+    }
+}
+
+#[test]
+fn an_object_with_a_generated_name_may_be_created() {
+    let job = |prefix| format!("{{apiVersion: batch/v1, kind: Job, metadata: {{generateName: {prefix}}}}}");
+    let repo = Repo::with(&[("a.yaml", &job("old-"))]);
+    let mut source = repo.local();
+    load(&mut source);
+    repo.push(&[("a.yaml", &job("migrate-"))]);
+    assert!(load(&mut source).manifests.is_empty());
+    for (namespace, name, expected) in
+        [("default", "migrate-x7k2p", true), ("default", "old-x7k2p", false), ("shop", "migrate-x7k2p", false)]
+    {
+        let id = ObjectId { group: "batch".into(), kind: "Job".into(), namespace: namespace.into(), name: name.into() };
+        assert_eq!(source.state().may_create(&id), expected, "{id}");
     }
 }
 
