@@ -1,33 +1,45 @@
 //! What a chart is told about the cluster.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use regex::Regex;
 use walkdir::WalkDir;
 
-const OLDEST_KUBERNETES: &str = "1.30.0";
+use super::edition::texts;
 
-#[derive(Hash, Default, PartialEq)]
+const OLDEST_KUBERNETES: &str = "1.30.0";
+/// Each is an argument to helm.
+const MAX_API_VERSIONS: usize = 2000;
+
+/// `group/version`, `group/version/Kind` or `v1/Kind`.
+static API_VERSION: LazyLock<Result<Regex, regex::Error>> =
+    LazyLock::new(|| Regex::new(r"(?-u)[a-z0-9.-]{1,253}/v\d\w{0,16}(?:/[A-Z]\w{0,62})?|v1/[A-Z]\w{0,62}"));
+
+#[derive(Hash, Default, Clone)]
 pub struct Capabilities {
     pub kube_version: Option<String>,
     pub api_versions: Vec<String>,
 }
 
 impl Capabilities {
-    /// If the chart looks at a cluster that the source does not describe: one as unlike helm's default
-    /// as can be, which is old and has every API that the chart asks about.
-    pub fn stand_in(&self, chart: &Path) -> Option<Self> {
-        if *self != Self::default() {
-            return None;
+    /// For what the chart in `scratch` may look at and the source does not say, clusters unlike helm's default:
+    /// an old one, and one with every API that the chart or its values name, since a helper may ask for any.
+    pub fn stand_ins(&self, scratch: &Path) -> Vec<Self> {
+        let mut files = WalkDir::new(scratch).into_iter().flatten();
+        let has_packed_chart = files.any(|file| file.path().extension().is_some_and(|extension| extension == "tgz"));
+        let (mut asks_version, mut asks_apis, mut named) = (has_packed_chart, has_packed_chart, BTreeSet::new());
+        for (_, text) in texts(scratch) {
+            asks_version |= text.contains(".KubeVersion");
+            asks_apis |= text.contains(".APIVersions");
+            named
+                .extend(API_VERSION.iter().flat_map(|api| api.find_iter(&text)).map(|found| found.as_str().to_owned()));
         }
-        let files = WalkDir::new(chart).into_iter().flatten().filter_map(|entry| fs::read_to_string(entry.path()).ok());
-        let templates: Vec<_> = files.filter(|text| text.contains(".Capabilities")).collect();
-        let question = Regex::new(r#"APIVersions\.Has\s+"([\w./-]+)""#).ok()?;
-        let asked: BTreeSet<_> =
-            templates.iter().flat_map(|text| question.captures_iter(text)).map(|found| found[1].to_owned()).collect();
-        (!templates.is_empty())
-            .then(|| Self { kube_version: Some(OLDEST_KUBERNETES.to_owned()), api_versions: Vec::from_iter(asked) })
+        let old = (asks_version && self.kube_version.is_none())
+            .then(|| Self { kube_version: Some(OLDEST_KUBERNETES.into()), ..self.clone() });
+        let full = (asks_apis && self.api_versions.is_empty())
+            .then(|| Self { api_versions: named.into_iter().take(MAX_API_VERSIONS).collect(), ..self.clone() });
+        old.into_iter().chain(full).collect()
     }
 }

@@ -63,6 +63,15 @@ impl Declared {
         }
         Ok(())
     }
+
+    pub fn allow(&mut self, objects: Vec<PossibleObject>, placement: &Placement) {
+        for mut object in objects {
+            if let Some(namespace) = placement.namespace_for(&object.id.namespace) {
+                object.id.namespace = namespace.into();
+            }
+            self.possible.push(object);
+        }
+    }
 }
 
 fn declare(
@@ -188,11 +197,15 @@ pub fn for_each_string(value: &mut Value, change: &mut impl FnMut(&mut Value)) {
 }
 
 impl Placement {
+    /// `None` if what is written stays.
+    fn namespace_for(&self, written: &str) -> Option<&str> {
+        self.forced_namespace.as_deref().or(self.default_namespace.as_deref().filter(|_| written.is_empty()))
+    }
+
     fn set_namespace(&self, object: &mut Value) {
-        let is_missing = object["metadata"]["namespace"].as_str().is_none_or(str::is_empty);
-        let namespace = self.forced_namespace.as_ref().or(self.default_namespace.as_ref().filter(|_| is_missing));
+        let namespace = self.namespace_for(object["metadata"]["namespace"].as_str().unwrap_or_default());
         if let (Some(namespace), Some(Value::Object(metadata))) = (namespace, object.get_mut("metadata")) {
-            metadata.insert("namespace".into(), namespace.as_str().into());
+            metadata.insert("namespace".into(), namespace.into());
         }
     }
 }

@@ -9,14 +9,14 @@ use serde_json::Value;
 
 use super::capabilities::Capabilities;
 use super::chart_store::{ChartStore, RemoteChart, helm_in};
-use super::exclusion::Exclusion;
+use super::edition::{self, Edition, Editor};
 use super::folder::Folder;
 use super::kustomize::{Build, read_output};
 use super::plan::Uses;
 use super::unit::{Context, Failure};
 use super::unstable::{self, Differences, Variation};
 use super::{complaint, ignore_files};
-use crate::object::Document;
+use crate::object::{Document, ObjectId};
 use crate::policy::{HelmSpec, SourceSpec};
 use crate::source::scratch_folder;
 
@@ -53,6 +53,16 @@ enum Values {
 enum Part {
     File(PathBuf),
     Remote(RemoteChart),
+}
+
+/// What one run of helm is told.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    name: &'a str,
+    namespace: &'a str,
+    cluster: &'a Capabilities,
+    edition: Edition,
+    is_upgrade: bool,
 }
 
 /// A template's file, if it is in the source, and what it gives.
@@ -173,50 +183,74 @@ impl Release {
         charts: &ChartStore,
         then: Option<&Build>,
         remarks: &mut Vec<Failure>,
-    ) -> Result<(Output, Vec<Exclusion>), Failure> {
+    ) -> Result<(Output, Differences), Failure> {
         let scratch = scratch_folder()?;
         let scratch = scratch.path();
         self.assemble(context, charts, scratch)?;
-        let render_for = |cluster: &Capabilities, name: &str, namespace: &str, is_upgrade| {
-            let output = self.template(context, scratch, cluster, name, namespace, is_upgrade)?;
+        let editor = Editor::new(scratch, &scratch.join("chart"));
+        let clusters = self.capabilities.stand_ins(scratch);
+        let render = |run: Run| {
+            editor.write(run.edition)?;
+            let output = self.template(context, scratch, run)?;
             match then {
-                Some(build) => Ok(vec![(None, build.run_on(context, &output)?)]),
+                Some(build) => Ok(vec![(None, build.run_on(context, output.as_bytes())?)]),
                 None => self.split_by_template(context.folder, &output),
             }
         };
-        let render =
-            |name: &str, namespace: &str, is_upgrade| render_for(&self.capabilities, name, namespace, is_upgrade);
-        let [first_name, second_name] = UNKNOWN_NAMES;
-        let name = self.name.as_deref().or(self.usual_name.as_deref()).unwrap_or(first_name);
-        let namespace = self.namespace.as_deref().unwrap_or(context.spec.namespace());
-        let mut install = render(name, namespace, false)?;
+        let first = Run {
+            name: self.name.as_deref().or(self.usual_name.as_deref()).unwrap_or(UNKNOWN_NAMES[0]),
+            namespace: self.namespace.as_deref().unwrap_or(context.spec.namespace()),
+            cluster: &self.capabilities,
+            edition: Edition::First,
+            is_upgrade: false,
+        };
+        let mut install = render(first)?;
         let mut differences = Differences::default();
-
-        let of_name = if self.usual_name.is_some() { Variation::Assumed } else { Variation::Unknown };
-        let other_name = self.name.is_none().then(|| (render(second_name, namespace, false), of_name));
-        let other_namespace =
-            self.namespace.is_none().then(|| (render(name, OTHER_NAMESPACE, false), Variation::Assumed));
-        let other_cluster = self.capabilities.stand_in(&scratch.join("chart"));
-        let other_cluster =
-            other_cluster.map(|cluster| (render_for(&cluster, name, namespace, false), Variation::Assumed));
-        for (rendered, variation) in other_name.into_iter().chain(other_namespace).chain(other_cluster) {
-            match rendered {
+        for (run, variation) in self.variations(first, &clusters, &editor) {
+            match render(run) {
                 Ok(other) => unstable::forget_differences(&mut install, &other, variation, &mut differences),
                 // A chart that refuses the stand-in insists on what was assumed.
-                Err(refusal) if variation == Variation::Assumed && !refusal.may_pass => {}
+                Err(refusal) if variation != Variation::Unknown && !refusal.may_pass => {}
                 Err(failure) => return Err(failure),
             }
         }
 
-        unstable::move_on_in_time(&scratch.join("chart"))?;
+        let later = Run { edition: Edition::Later, ..first };
         // Some charts refuse to upgrade without the passwords that they would look up in the cluster.
-        let upgrade = render(name, namespace, true).or_else(|_| render(name, namespace, false))?;
+        let upgrade = render(Run { is_upgrade: true, ..later }).or_else(|_| render(later))?;
         unstable::forget_differences(&mut install, &upgrade, Variation::Either, &mut differences);
         let hint = if self.name.is_none() { ": set helm.releaseName" } else { "" };
-        for kind in differences.dropped {
+        for kind in &differences.dropped {
             remarks.push(Failure::not_covered(format!("a {kind} has no fixed name, or is not in every release{hint}")));
         }
-        Ok((install, differences.optional))
+        for ObjectId { kind, name, .. } in &differences.elsewhere {
+            let reason = format!("{kind} {name} is only in some clusters: set helm.kubeVersion and helm.apiVersions");
+            remarks.push(Failure::skipped(reason));
+        }
+        Ok((install, differences))
+    }
+
+    /// One run for each thing that `first` has to guess.
+    fn variations<'a>(
+        &self,
+        first: Run<'a>,
+        clusters: &'a [Capabilities],
+        editor: &Editor,
+    ) -> Vec<(Run<'a>, Variation)> {
+        let mut runs = Vec::new();
+        if self.name.is_none() {
+            let variation = if self.usual_name.is_some() { Variation::Assumed } else { Variation::Unknown };
+            runs.push((Run { name: UNKNOWN_NAMES[1], ..first }, variation));
+        }
+        if self.namespace.is_none() {
+            runs.push((Run { namespace: OTHER_NAMESPACE, ..first }, Variation::Assumed));
+        }
+        let editions = [(Edition::OtherSecrets, Variation::Unknown), (Edition::OtherHelm, Variation::Surroundings)];
+        for (edition, variation) in editions.into_iter().filter(|(edition, _)| editor.changes_files_for(*edition)) {
+            runs.push((Run { edition, ..first }, variation));
+        }
+        runs.extend(clusters.iter().map(|cluster| (Run { cluster, ..first }, Variation::Surroundings)));
+        runs
     }
 
     fn assemble(&self, context: Context, charts: &ChartStore, scratch: &Path) -> Result<(), Failure> {
@@ -237,15 +271,8 @@ impl Release {
         Ok(())
     }
 
-    fn template(
-        &self,
-        context: Context,
-        scratch: &Path,
-        cluster: &Capabilities,
-        name: &str,
-        namespace: &str,
-        is_upgrade: bool,
-    ) -> Result<Vec<u8>, Failure> {
+    fn template(&self, context: Context, scratch: &Path, run: Run) -> Result<String, Failure> {
+        let Run { name, namespace, cluster, is_upgrade, .. } = run;
         let mut helm = helm_in(scratch);
         // A values schema can refer to any file or URL, and changes no output.
         helm.args(["template", "--include-crds", "--skip-schema-validation"])
@@ -255,11 +282,12 @@ impl Release {
             .args(cluster.api_versions.iter().map(|version| format!("--api-versions={version}")))
             .args((0..self.values.len()).map(|index| format!("--values={}", values_file(index))))
             .args(["--", name, "./chart"]);
-        context.runner.output(&mut helm).map_err(|error| complaint::failure(error, &[scratch]))
+        let output = context.runner.output(&mut helm).map_err(|error| complaint::failure(error, &[scratch]))?;
+        Ok(edition::without_own_document(&output))
     }
 
-    fn split_by_template(&self, folder: &Folder, output: &[u8]) -> Result<Output, Failure> {
-        let output = format!("\n{}", String::from_utf8_lossy(output));
+    fn split_by_template(&self, folder: &Folder, output: &str) -> Result<Output, Failure> {
+        let output = format!("\n{output}");
         let sections = output.split("\n---\n# Source: ").filter(|section| !section.trim().is_empty());
         let read = |section: &str| {
             let (template, text) = section.split_once('\n').unwrap_or((section, ""));

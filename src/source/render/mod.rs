@@ -9,6 +9,7 @@ mod chart_store;
 mod complaint;
 mod declare;
 mod digests;
+mod edition;
 mod exclusion;
 mod fleet;
 mod folder;

@@ -1,16 +1,39 @@
 //! SOPS files: the keys count, and the encrypted values are unknown. Nothing is decrypted.
 
+use std::sync::LazyLock;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::declare::for_each_string;
 use super::unit::Failure;
 use crate::object::{Document, unknown};
 
-const ENCRYPTED: &str = "ENC[AES256_GCM,data:";
+pub const ENCRYPTED: &str = "ENC[AES256_GCM,data:";
 /// Kustomize ends the name of a generated object with a dash and this many characters of a hash.
 const NAME_HASH_LENGTH: usize = 10;
+
+static CIPHERTEXT: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+    let ciphertext = r"ENC\[AES256_GCM,data:[\w+/=,:]*,type:";
+    // JSON puts an encrypted number in quotes too.
+    Regex::new(&format!(r#""{ciphertext}(?<quoted>int|float|bool)\]"|{ciphertext}(?<bare>\w+)\]"#))
+});
+
+/// Puts one of two stand-ins of the right type in the place of each encrypted value.
+pub fn with_stand_ins(text: &str, is_second: bool) -> String {
+    let stand_in = |found: &Captures| {
+        let (first, second) = match found.name("quoted").or(found.name("bare")).map(|name| name.as_str()) {
+            Some("bool") => ("true", "false"),
+            Some("int" | "float") => ("1", "20"),
+            // They are base64, in case a template decodes them.
+            _ => ("b25l", "dGhlIG90aGVy"),
+        };
+        if is_second { second } else { first }
+    };
+    CIPHERTEXT.as_ref().map_or_else(|_| text.into(), |ciphertext| ciphertext.replace_all(text, stand_in).into())
+}
 
 pub fn forget_encrypted(object: &mut Value) {
     if object["sops"]["mac"].is_string() {

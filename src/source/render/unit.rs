@@ -117,9 +117,10 @@ impl Unit {
             }
             Input::Kustomization(build) => declare(build.run(context, &mut remarks)?, &self.name)?,
             Input::Chart(release, build) => {
-                let (output, optional) = release.render(context, charts, build.as_deref(), &mut remarks)?;
+                let (output, differences) = release.render(context, charts, build.as_deref(), &mut remarks)?;
                 let mut placement = Placement { is_chart: true, ..recipe.placement.clone() };
-                placement.exclusions.extend(optional);
+                placement.exclusions.extend(differences.optional);
+                declared.allow(differences.possible, &placement);
                 for (file, documents) in output {
                     let file = file.map_or_else(|| Arc::clone(&self.name), Arc::from);
                     declared.add(documents, &file, &placement, context.spec)?;

@@ -1,52 +1,13 @@
 //! Finding the values that differ from one rendering to another, and so are not known.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs;
-use std::io;
-use std::path::Path;
-use std::sync::LazyLock;
+use std::collections::{BTreeMap, BTreeSet};
 
-use regex::{Captures, Regex};
 use serde_json::Value;
-use walkdir::WalkDir;
 
+use super::declare::possible_object;
 use super::exclusion::Exclusion;
 use super::helm::Output;
-use crate::object::{ObjectId, unknown};
-
-/// A year, a month, a day, an hour, a minute and a second, so that every part of a date changes.
-const LATER: &str = "9529h1m1s";
-
-static ACTION: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| Regex::new(r"(?s)\{\{.*?\}\}"));
-static TOKEN: LazyLock<Result<Regex, regex::Error>> =
-    LazyLock::new(|| Regex::new(r#"(?s)"(?:\\.|[^"\\])*"|`[^`]*`|[A-Za-z0-9_$.]+"#));
-
-/// Edits a chart's copy so that it renders as at a later time and revision, for which helm has no flag.
-pub fn move_on_in_time(chart: &Path) -> io::Result<()> {
-    for entry in WalkDir::new(chart) {
-        let entry = entry?;
-        let is_template =
-            entry.path().strip_prefix(chart).is_ok_and(|path| path.iter().any(|part| part == "templates"));
-        if is_template && let Ok(template) = fs::read_to_string(entry.path()) {
-            fs::write(entry.path(), later(&template))?;
-        }
-    }
-    Ok(())
-}
-
-fn later(template: &str) -> String {
-    let (Ok(action), Ok(token)) = (&*ACTION, &*TOKEN) else { return template.into() };
-    let shift = |token: &Captures| match token.get_match().as_str() {
-        "now" => format!("(dateModify \"{LATER}\" now)"),
-        revision if revision.ends_with(".Release.Revision") && revision.starts_with(['.', '$']) => {
-            format!("(int (add1 {revision}))")
-        }
-        other => other.into(),
-    };
-    action
-        .replace_all(template, |action: &Captures| token.replace_all(action.get_match().as_str(), shift).into_owned())
-        .into()
-}
+use crate::object::{ObjectId, PossibleObject, unknown};
 
 /// Why two renderings may differ.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,6 +19,8 @@ pub enum Variation {
     /// The second has a stand-in for a setting that the first assumes. An object whose name or
     /// namespace follows from the setting stays, since a write to it bears the assumption out.
     Assumed,
+    /// The second is for another cluster or helm than the first assumes. The objects of both may exist.
+    Surroundings,
 }
 
 /// What renderings differ in, beyond values.
@@ -65,6 +28,10 @@ pub enum Variation {
 pub struct Differences {
     /// The kinds of the objects that only one of them has.
     pub dropped: BTreeSet<String>,
+    /// The objects that only other surroundings have.
+    pub elsewhere: BTreeSet<ObjectId>,
+    /// Those, and the hooks whose names vary.
+    pub possible: Vec<PossibleObject>,
     /// The fields that only one of them has.
     pub optional: Vec<Exclusion>,
 }
@@ -72,12 +39,12 @@ pub struct Differences {
 /// Leaves in `first` what `second` agrees with.
 pub fn forget_differences(first: &mut Output, second: &Output, variation: Variation, found: &mut Differences) {
     let others = second.iter().flat_map(|(_, documents)| documents);
-    let mut others_by_id: HashMap<_, Vec<_>> = HashMap::new();
+    let mut others_by_id: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for other in others.rev() {
         others_by_id.entry(ObjectId::of(&other.value)).or_default().push(&other.value);
     }
-    let is_hook = |object: &Value| object["metadata"]["annotations"]["helm.sh/hook"].is_string();
-    let Differences { dropped, optional } = found;
+    let Differences { dropped, elsewhere, possible, optional } = found;
+    let mut lone_hooks = Vec::new();
     for (_, documents) in first {
         documents.retain_mut(|document| {
             let id = ObjectId::of(&document.value);
@@ -90,7 +57,8 @@ pub fn forget_differences(first: &mut Output, second: &Output, variation: Variat
                     let pointers = keep_common(&mut document.value, other, variation);
                     optional.extend((!pointers.is_empty()).then(|| exclusion(id, pointers)));
                 }
-                None if variation == Variation::Assumed || is_hook(&document.value) => {}
+                None if is_hook(&document.value) => lone_hooks.push(id),
+                None if matches!(variation, Variation::Assumed | Variation::Surroundings) => {}
                 None => {
                     dropped.insert(id.kind);
                     return false;
@@ -99,10 +67,33 @@ pub fn forget_differences(first: &mut Output, second: &Output, variation: Variat
             true
         });
     }
-    let only_in_second = others_by_id.into_iter().filter(|(_, objects)| !objects.iter().all(|object| is_hook(object)));
-    if variation != Variation::Assumed {
-        dropped.extend(only_in_second.map(|(id, _)| id.kind));
+    if variation == Variation::Assumed {
+        return;
     }
+    for other in others_by_id.into_values().flatten() {
+        let id = ObjectId::of(other);
+        if is_hook(other) {
+            possible.push(if id.name.is_empty() { possible_object(other) } else { by_steady_start(id, &lone_hooks) });
+        } else if variation == Variation::Surroundings {
+            possible.push(possible_object(other));
+            elsewhere.insert(id);
+        } else {
+            dropped.insert(id.kind);
+        }
+    }
+}
+
+fn is_hook(object: &Value) -> bool {
+    object["metadata"]["annotations"]["helm.sh/hook"].is_string()
+}
+
+/// A hook's name often ends in the revision or a random word. What comes before is taken for steady.
+fn by_steady_start(hook: ObjectId, in_first: &[ObjectId]) -> PossibleObject {
+    let name = hook.name.clone();
+    let shared = |other: &ObjectId| name.bytes().zip(other.name.bytes()).take_while(|(a, b)| a == b).count();
+    let length = in_first.iter().filter(|other| other.kind == hook.kind).map(shared).max().unwrap_or(name.len());
+    // Two numbers or random words can start alike.
+    PossibleObject::starting_with(name.get(..length).unwrap_or_default().trim_end_matches(|c| c != '-'), hook)
 }
 
 /// Makes unknown what `other` disagrees with. Returns the JSON pointers of the fields that may be absent.
@@ -128,8 +119,11 @@ fn forget_what_differs(
     match (value, other) {
         (value, other) if value == other => {}
         (Value::Object(fields), Value::Object(others)) => {
-            // A key that is made from the setting may be a third one in the real release.
-            if variation != Variation::Either && others.keys().any(|key| !fields.contains_key(key)) {
+            // A key that is made from the setting differs between them, and may be a third one in the real release.
+            if matches!(variation, Variation::Assumed | Variation::Unknown)
+                && others.keys().any(|key| !fields.contains_key(key))
+                && fields.iter().any(|(key, field)| !others.contains_key(key) && *field != unknown())
+            {
                 optional.push(pointer.into());
             }
             for key in others.keys() {
@@ -169,14 +163,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_clock_and_the_revision_are_moved() {
-        assert_eq!(
-            later(r#"now {{ now | date "now" }} {{ quote $.Release.Revision }} {{ .Values.now }} {{ $now }}"#),
-            r#"now {{ (dateModify "9529h1m1s" now) | date "now" }} {{ quote (int (add1 $.Release.Revision)) }} {{ .Values.now }} {{ $now }}"#
-        );
-    }
-
-    #[test]
     fn what_differs_is_unknown_and_the_rest_stays() {
         let mut first = json!({"same": 1, "list": [1, {"a": 1, "b": 2}], "grows": [1], "goes": 1});
         let second = json!({"same": 1, "list": [1, {"a": 1, "b": 3}], "grows": [1, 2], "comes": 1});
@@ -186,6 +172,13 @@ mod tests {
         let unknown = unknown();
         let expected = json!({"same": 1, "list": [1, {"a": 1, "b": unknown}], "grows": unknown, "goes": unknown, "comes": unknown});
         assert_eq!(first, expected);
+    }
+
+    #[test]
+    fn a_field_that_comes_and_goes_leaves_its_parent_compared() {
+        let optional = |mut first: Value, second: Value, variation| keep_common(&mut first, &second, variation);
+        assert_eq!(optional(json!({"a": 1}), json!({"a": 1, "b": 1}), Variation::Assumed), ["/b"]);
+        assert_eq!(optional(json!({"a": 1}), json!({"b": 1}), Variation::Surroundings), ["/a", "/b"]);
     }
 
     #[test]

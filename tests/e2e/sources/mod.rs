@@ -6,6 +6,7 @@ mod helm;
 mod host;
 mod kustomize;
 mod private;
+mod unknowns;
 
 use serde_json::{Value, json};
 
