@@ -8,7 +8,7 @@ use super::exclusion::Exclusion;
 use super::unit::Failure;
 use super::{sops, variables};
 use crate::field::Pattern;
-use crate::object::{Document, Lines, Manifest, Notice, NoticeKind, ObjectId, PossibleObject, is_unknown};
+use crate::object::{Document, Lines, Manifest, Notice, NoticeKind, ObjectId, PossibleObject, is_unknown, unknown};
 use crate::policy::SourceSpec;
 use crate::schema::Catalog;
 
@@ -91,6 +91,11 @@ fn declare(
         variables::substitute(object, variables)?;
     }
     placement.set_namespace(object);
+    // Helm overwrites this label as it installs. Argo CD leaves it as the chart has it.
+    let manager = object.pointer_mut("/metadata/labels/app.kubernetes.io~1managed-by");
+    if let Some(manager) = manager.filter(|manager| placement.is_chart && *manager != "Helm") {
+        *manager = unknown();
+    }
 
     let (id, hook) = (ObjectId::of(object), hook(object));
     let skipped = |reason| Failure::skipped(format!("{} is {reason}", id.to_string().trim_end_matches([' ', '/'])));

@@ -22,6 +22,7 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: {{ .Release.Name }}-login
+  labels: {app.kubernetes.io/managed-by: someone}
 data:
   word: {{ randAlphaNum 16 | b64enc }}
   ca: {{ (genCA "ca" 1).Cert | b64enc }}
