@@ -1,15 +1,18 @@
 //! The differences from git that a write introduces.
 
+mod lists;
+
+use std::cell::LazyCell;
+
 use serde_json::Value;
 
-use super::finding::{Findings, entry_step};
-use super::order::is_reordered;
+use super::finding::Findings;
 use super::scope::Scope;
-use super::three_way::{Reading, Sides, touched_entries};
+use super::three_way::Sides;
 use super::{Detail, Finding, Leniency};
 use crate::field::{Cursor, Step, Tree};
 use crate::policy::{Exemption, FindingType};
-use crate::schema::{Form, ListShape, Origin, Zeros};
+use crate::schema::{Form, Origin, Zeros};
 
 /// With nothing `stored`, every difference is new.
 pub fn drift<'a>(
@@ -19,7 +22,7 @@ pub fn drift<'a>(
     exemptions: Cursor<'_, Exemption>,
     is_custom: bool,
 ) -> Vec<Finding> {
-    let mut walk = Walk { found: Findings::default(), is_create: stored.is_none() };
+    let mut walk = Walk { found: Findings::default(), is_create: stored.is_none(), trial_depth: 0 };
     let scope = Scope::root(exemptions, is_custom);
     walk.value(
         Sides { declared: Some(declared), stored: stored.or(Some(declared)), written: Some(written) },
@@ -32,6 +35,7 @@ pub fn drift<'a>(
 struct Walk {
     found: Findings,
     is_create: bool,
+    trial_depth: u8,
 }
 
 /// Each step returns whether the write brings a difference there, exempt or not.
@@ -69,7 +73,7 @@ impl Walk {
         let mut names: Vec<_> = fields.map(|(name, _)| *name).collect();
         names.sort();
         names.dedup();
-        let mut differs = false;
+        let (mut differs, restores_a_scalar) = (false, LazyCell::new(|| restores_a_scalar(sides)));
         for name in names {
             let mut field = sides.field(name);
             if is_settled(field) {
@@ -78,11 +82,11 @@ impl Walk {
             let mut scope = scope.field(name);
             // No Go type adds a label or another map's entry: a person does.
             let holds_labels = matches!(name, "labels" | "annotations") && !field.written.is_some_and(Form::is_zero);
-            let is_new_entry =
-                field.stored.is_none() && field.written.is_some_and(|form| form.zeros == Zeros::Untouched);
+            let is_new_entry = field.declared.or(field.stored).is_none()
+                && field.written.is_some_and(|form| form.zeros == Zeros::Untouched);
             scope.tolerates_zeros &= !holds_labels && !is_new_entry;
             // The server allocates anew for what it takes for another entry, such as a renamed port.
-            if scope.has(Exemption::Allocated) && field.declared.is_none() && restores_a_scalar(sides) {
+            if scope.has(Exemption::Allocated) && field.declared.is_none() && *restores_a_scalar {
                 field.stored = None;
             }
             let first = self.found.0.len();
@@ -90,65 +94,6 @@ impl Walk {
             self.found.nest(first, || Step::Field(name.to_owned()));
         }
         differs
-    }
-
-    fn list(&mut self, shape: &ListShape, lists: Sides<'_, '_>, scope: &Scope<'_>) -> bool {
-        let first = self.found.0.len();
-        let differs = self.entries(shape, lists, Reading::Likeliest, scope);
-        // Among older drift it may be unclear what an entry was. Any reading that makes the write a repair will do.
-        let has_older_drift = || {
-            lists.declared.is_some_and(|list| !list.holds_unknown()) && !Form::both_same(lists.declared, lists.stored)
-        };
-        let is_repair = |reading| self.trial(|walk| walk.entries(shape, lists, reading, scope)).is_empty();
-        if self.found.0.len() > first
-            && has_older_drift()
-            && [Reading::Restoring, Reading::Trimming].into_iter().any(is_repair)
-        {
-            self.found.0.truncate(first);
-        }
-        if !is_reordered(shape, lists, scope) {
-            return differs;
-        }
-        let order = |list: Option<&Form<'_>>| Some(list?.entries().iter().map(|entry| label(shape, entry)).collect());
-        let (expected, written) = (order(lists.declared), order(lists.written));
-        let leniency = scope.has(Exemption::WarnOnly).then_some(Leniency::WarnOnly);
-        self.found.0.push(Finding {
-            expected,
-            written,
-            leniency,
-            ..Finding::new(FindingType::Reordered, Detail::None)
-        });
-        true
-    }
-
-    fn entries(&mut self, shape: &ListShape, lists: Sides<'_, '_>, reading: Reading, scope: &Scope<'_>) -> bool {
-        let mut differs = false;
-        for entry in touched_entries(shape, lists, reading) {
-            let versions: Vec<_> = entry.written.into_iter().chain(entry.declared).collect();
-            let mut scope = scope.entry(&versions);
-            if entry.written.is_none() && shape.keys().is_empty() && !self.was_whole(entry, &scope) {
-                continue;
-            }
-            let is_whole = entry.written.is_none() || (entry.declared.is_none() && entry.stored.is_none());
-            scope.tolerates_zeros &= !is_whole;
-            let first = self.found.0.len();
-            differs |= if is_whole { self.leaf(entry, None, &scope) } else { self.value(entry, None, &scope) };
-            self.found.nest(first, || entry_step(shape, entry.declared, entry.written));
-        }
-        differs
-    }
-
-    /// Whether a stored entry had all that git declares of it. With no keys, nothing else says that it was git's.
-    fn was_whole(&self, Sides { declared, stored, .. }: Sides<'_, '_>, scope: &Scope<'_>) -> bool {
-        let found = self.trial(|walk| walk.value(Sides { declared, stored: declared, written: stored }, None, scope));
-        found.iter().all(|finding| finding.kind == FindingType::Added)
-    }
-
-    /// What a step would find.
-    fn trial(&self, step: impl FnOnce(&mut Self) -> bool) -> Vec<Finding> {
-        let mut walk = Self { found: Findings::default(), is_create: self.is_create };
-        step(&mut walk);
-        walk.found.0
     }
 
     fn leaf(&mut self, sides: Sides<'_, '_>, spelled: Option<&Value>, scope: &Scope<'_>) -> bool {
@@ -176,11 +121,16 @@ impl Walk {
         let leniency = match (declared, sides.written) {
             _ if scope.has(Exemption::WarnOnly) => Some(Leniency::WarnOnly),
             (None, Some(written)) if written.is_unvetted => Some(Leniency::Unvetted),
-            (None, Some(written)) if scope.may_be_added_zero(written) => Some(Leniency::AddedZero),
-            (Some(declared), None) if scope.may_be_dropped_zero(declared) => Some(Leniency::DroppedZero),
+            (_, Some(written)) if declared.and(sides.stored).is_none() && scope.may_be_added_zero(written) => {
+                Some(Leniency::AddedZero)
+            }
+            (Some(declared), None) if scope.may_be_dropped_zero(sides.stored.unwrap_or(declared)) => {
+                Some(Leniency::DroppedZero)
+            }
             _ => None,
         };
-        let mut finding = Finding { leniency, ..Finding::new(kind, Detail::None) }.with_values(declared, sides.written);
+        let detail = if declared.is_some_and(|form| form.is_in_default) { Detail::OfDefault } else { Detail::None };
+        let mut finding = Finding { leniency, ..Finding::new(kind, detail) }.with_values(declared, sides.written);
         if let Some(zero) = spelled.filter(|spelled| kind == FindingType::Added && is_scalar(spelled)) {
             (finding.kind, finding.expected) = (FindingType::Changed, Some(zero.clone()));
         }
@@ -215,9 +165,4 @@ fn is_container(form: &Form<'_>) -> bool {
 
 fn is_scalar(value: &Value) -> bool {
     value.is_boolean() || value.is_number() || value.is_string()
-}
-
-/// An entry by its first key, for showing a list's order.
-fn label(shape: &ListShape, entry: &Form<'_>) -> Value {
-    shape.keys().first().and_then(|key| key.values(entry).first().copied()).unwrap_or(entry).to_value()
 }

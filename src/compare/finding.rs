@@ -35,6 +35,8 @@ pub enum Detail {
     },
     /// `expected` is the stored spelling, since git has none.
     StoredSpelling,
+    /// `expected` is a part of a default, which git does not spell out.
+    OfDefault,
     /// The declared objects that a deletion takes along, and whether git declares the deleted one too.
     Holds {
         objects: Vec<ObjectId>,

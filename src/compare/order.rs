@@ -7,13 +7,14 @@ use super::three_way::Sides;
 use crate::policy::Exemption;
 use crate::schema::{Classes, Form, ListShape};
 
-pub fn is_reordered(shape: &ListShape, lists: Sides<'_, '_>, scope: &Scope<'_>) -> bool {
+/// `has_zeros` says that the write adds or drops some within the entries.
+pub fn is_reordered(shape: &ListShape, lists: Sides<'_, '_>, scope: &Scope<'_>, has_zeros: bool) -> bool {
     let is_known_by_content = shape.ordered && shape.keys().is_empty() && lists.entries()[2].iter().any(Form::is_map);
     if !is_known_by_content {
         return moves_entries(shape, lists, scope);
     }
     // A harmless edit must not make it another entry, and so hide that it moved. Yet a zero may also tell two apart.
-    [false, true].into_iter().filter(|without_zeros| !without_zeros || scope.tolerates_zeros).any(|without_zeros| {
+    [false, true].into_iter().filter(|without_zeros| !without_zeros || has_zeros).any(|without_zeros| {
         let [declared, stored, written] =
             [lists.declared, lists.stored, lists.written].map(|list| Some(scope.essence(list?, without_zeros)));
         moves_entries(

@@ -89,6 +89,10 @@ pub fn touched_entries<'f, 'a>(shape: &ListShape, lists: Sides<'f, 'a>, reading:
         }
     }
 
+    // An entry that is git's again may be an edit of a stored one, which then was not lost.
+    let mut regained = per_class(&|class| in_git[class].min(in_write[class]).saturating_sub(in_store[class]));
+    let mut restored = (0..written.len()).filter(|position| take_one(&mut regained[of_written[*position]])).collect();
+    take_pairs(shape, (stored, &mut replaced), (written, &mut restored));
     // An entry that had drifted may have been there all the same.
     let dropped = loose_pairs(shape, (declared, &absent), (stored, &replaced));
     if shape.repeats == Repeats::Redundant && shape.expands.is_none() {

@@ -46,6 +46,7 @@ pub(super) fn describe(
             (false, false) => format!("{kind} {id}, and with it the declared {}, see {git}", listed(objects)),
         },
         (_, Detail::KindNotServed) => format!("{kind} {id}, declared in {git}: the kind is no longer served"),
+        (_, Detail::OfDefault) => format!("{kind} {path}, which is {expected} by default, and not set in {git}"),
         (FindingType::Added, _) => format!("{kind} {path} = {written}, not in {git}"),
         (FindingType::Removed, _) => format!("{kind} {path}, which is {expected} in {git}"),
         (FindingType::Respelled, _) => format!("{kind} {path} = {written}, the same as {expected} in {git}"),

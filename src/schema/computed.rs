@@ -166,10 +166,11 @@ fn job(fields: &mut Fields<'_>) {
 
 /// An object with no labels takes its pod template's, which are returned.
 fn inherit_template_labels<'a>(fields: &mut Fields<'a>) -> Option<Form<'a>> {
-    let labels = fields.get("spec")?.field("template")?.field("metadata")?.field("labels")?.clone();
-    // Each is a default of its own: an applier's stamp alone keeps them all away.
+    let labels = fields.get("spec")?.field("template")?.field("metadata")?.field("labels")?;
+    // Each is a default of its own: a stamp keeps them all away, and one that the template gains later never comes.
     let each = labels.fields().iter().map(|(name, label)| (*name, implied(label.clone())));
-    fields.edit("metadata", |metadata| metadata.default("labels", Meaning::Map(each.collect()).into()));
+    let labels = Form::from(Meaning::Map(each.collect()));
+    fields.edit("metadata", |metadata| metadata.default("labels", labels.clone()));
     Some(labels)
 }
 

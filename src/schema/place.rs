@@ -97,7 +97,8 @@ impl<'a> Reader<'a> {
                 _ => {}
             }
         }
-        place.measure = measure.or(place.measure);
+        let has_own_measure = matches!(place.typed_format(), Format::Quantity | Format::Duration | Format::Instant);
+        place.measure = measure.or(place.measure.filter(|_| !has_own_measure));
         let typed = place.embedded.or(place.schema);
         if let Some(facts) = typed.and_then(|typed| self.type_facts.get(typed.this.name.as_ref()?)) {
             place.facts.enter_first(facts);
@@ -148,8 +149,12 @@ impl<'a> Place<'a> {
         self.measure.unwrap_or_else(|| self.typed_format())
     }
 
+    pub fn is_string_or_untyped(&self) -> bool {
+        self.schema.or(self.embedded).is_none() || self.typed_format() == Format::Text
+    }
+
     /// The format that the field's type gives it, whatever the rules say.
-    pub fn typed_format(&self) -> Format {
+    fn typed_format(&self) -> Format {
         let embedded = self.embedded.map(|embedded| embedded.format).filter(|format| *format == Format::Quantity);
         embedded.or(self.schema.map(|schema| schema.format)).unwrap_or_default()
     }

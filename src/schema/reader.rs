@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
         // An unknown value may turn out to be a zero, which the server drops.
         let is_unvetted = place.is_unvetted || (place.drops_zero && matches!(meaning, Meaning::Unknown));
         let is_text_to_go =
-            matches!(meaning, Meaning::Quantity(_)) && value.is_string() && place.typed_format() != Format::Quantity;
+            matches!(meaning, Meaning::Quantity(_)) && value.is_string() && place.is_string_or_untyped();
         let zeros = if is_text_to_go { Zeros::Untouched } else { place.zeros };
         Form { source: Some(value), is_unvetted, zeros, ..meaning.into() }
     }

@@ -128,6 +128,13 @@ fn a_version_with_no_schema_is_compared_as_written_on_both_sides() {
 }
 
 #[test]
+fn a_measure_from_above_yields_to_a_fields_own() {
+    let declared = edited(&yaml(GADGET), "add /spec/notAfter '2030-01-01T00:00:00Z'").to_string();
+    let respelled = ("", "set /spec/notAfter '2030-01-01T01:00:00+01:00'", "fix respelled spec.notAfter");
+    Scene::new("rules: [{quantities: [spec]}]", &[&declared]).assert_updates(&declared, &[respelled]);
+}
+
+#[test]
 fn a_measure_covers_what_is_below_its_path() {
     let declared = edited(&yaml(GADGET), "add /spec/free/quota {cpu: 1000m, note: {version: '1.10'}}").to_string();
     Scene::new("rules: [{quantities: [spec.free.quota], text: ['**.note']}]", &[&declared]).assert_updates(

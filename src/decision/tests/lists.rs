@@ -148,3 +148,51 @@ fn a_rule_that_names_no_identity_keeps_the_known_one() {
         ],
     );
 }
+
+#[test]
+fn trimming_an_entry_to_gits_loses_no_other() {
+    let steps = "/spec/free/steps";
+    let declared =
+        edited(&yaml(GADGET), &format!("set {steps} [{{pause: {{}}}}, {{weight: 50}}, {{pause: {{}}}}]")).to_string();
+    let stored = |first: &str| format!("set {steps} [{first}, {{weight: 50}}]");
+    Scene::new("", &[&declared]).assert_updates(
+        &declared,
+        &[
+            (&stored("{pause: {duration: 1h}}"), &format!("drop {steps}/0/pause/duration"), ""),
+            (&stored("{pause: {}, weight: 0}"), &format!("drop {steps}/0/weight"), ""),
+            (&stored("{pause: {duration: 1h}}"), &format!("drop {steps}/0"), ""),
+            (
+                &format!("set {steps} [{{weight: 0}}, {{weight: 0}}, {{weight: 40}}]"),
+                &format!("set {steps}/2/weight 50"),
+                "",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn older_drift_does_not_wedge_a_client_that_adds_and_drops_zeros() {
+    let steps = "/spec/free/steps";
+    let older = format!("set {steps} [{{weight: 10, extra: 1}}, {{weight: 10}}]");
+    Scene::new("", &[GADGET]).by("system:serviceaccount:ops:operator", &[]).assert_updates(
+        GADGET,
+        &[
+            ("drop /spec/size", "add /spec/size 0", "warn changed spec.size"),
+            ("set /spec/size 0", "drop /spec/size", "warn removed spec.size"),
+            ("", "set /spec/size 0", "deny changed spec.size"),
+            (
+                &older,
+                &format!("add {steps}/0/done false; add {steps}/1/done false"),
+                "warn added spec.free.steps[0].done; warn added spec.free.steps[1].done",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn deeply_nested_lists_with_older_drift_are_judged() {
+    let nested = |value: u8| format!("set /spec/free {}{value}{}", "{l: [".repeat(40), "]}".repeat(40));
+    let declared = edited(&yaml(GADGET), &nested(1)).to_string();
+    let expected = format!("deny changed spec.free{}", ".l[0]".repeat(40));
+    Scene::new("", &[&declared]).assert_updates(&declared, &[(&nested(2), &nested(3), &expected)]);
+}

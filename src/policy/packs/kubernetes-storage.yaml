@@ -2,6 +2,9 @@
 rules:
   - match: {apiGroup: "", kind: PersistentVolumeClaim, operation: CREATE}
     allowAdded: [spec.storageClassName]
+  # A scan cannot tell when it came, and a restore from a backup spells it out.
+  - match: {apiGroup: "", kind: PersistentVolumeClaim, manager: "*"}
+    allowAdded: [spec.storageClassName]
   # A CSI driver's sidecars write these too, under accounts of any name.
   - match: {apiGroup: "", kind: [PersistentVolume, PersistentVolumeClaim]}
     allowAdded:
