@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::api::{ApiResource, DynamicObject};
+use kube::api::{ApiResource, NotUsed, Object};
 use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Client, ResourceExt};
-use serde_json::Value;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::client::{Pages, ReadError, get};
@@ -23,7 +24,10 @@ const OPENAPI_INTERVAL: Duration = Duration::from_mins(10);
 const OPENAPI_RETRY: Duration = Duration::from_secs(30);
 /// One API that hangs must not keep driftgate from becoming ready.
 const OPENAPI_TIMEOUT: Duration = Duration::from_secs(10);
+const FIRST_LIST_SILENCE: Duration = Duration::from_secs(15);
 
+/// The spec stays text, so that one which nests too deep to be parsed fails alone.
+type Crd = Object<Box<RawValue>, NotUsed>;
 /// By the CRD's name. `None` until the first attempt to list them has ended.
 type Crds = Option<BTreeMap<String, Arc<Kind>>>;
 
@@ -65,10 +69,16 @@ pub async fn watch_schemas(client: Client, on_change: impl Fn(ClusterSchemas)) {
 }
 
 async fn watch_crds(client: Client, crds: watch::Sender<Crds>) {
-    let api = Api::<DynamicObject>::all_with(client, &ApiResource::erase::<CustomResourceDefinition>(&()));
+    let api = Api::<Crd>::all_with(client, &ApiResource::erase::<CustomResourceDefinition>(&()));
     let mut events = watcher::watcher(api, watcher::Config::default().page_size(25)).default_backoff().boxed();
     let (mut listed, mut is_failing) = (BTreeMap::new(), false);
-    while let Some(event) = events.next().await {
+    loop {
+        let event = match tokio::time::timeout(FIRST_LIST_SILENCE, events.next()).await {
+            Ok(Some(event)) => event.map_err(|error| error.to_string()),
+            Ok(None) => return,
+            Err(_) if crds.borrow().is_some() => continue,
+            Err(_) => Err("the API server does not answer".to_owned()),
+        };
         match event {
             Ok(Event::Init) => listed.clear(),
             Ok(Event::InitApply(crd)) => file_crd(&mut listed, &crd),
@@ -90,8 +100,9 @@ async fn watch_crds(client: Client, crds: watch::Sender<Crds>) {
     }
 }
 
-fn file_crd(crds: &mut BTreeMap<String, Arc<Kind>>, crd: &DynamicObject) {
-    match Kind::from_crd(&crd.data) {
+fn file_crd(crds: &mut BTreeMap<String, Arc<Kind>>, crd: &Crd) {
+    let spec = serde_json::from_str::<Value>(crd.spec.get()).map_err(Into::into);
+    match spec.and_then(|spec| Kind::from_crd(&json!({"spec": spec}))) {
         Ok(kind) => drop(crds.insert(crd.name_any(), Arc::new(kind))),
         Err(error) => {
             tracing::warn!(crd = crd.name_any(), %error, "drift in this kind will only warn");

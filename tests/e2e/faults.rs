@@ -223,3 +223,18 @@ fn the_largest_and_deepest_legal_objects_are_written() {
     let deep = json!({"apiVersion": "lab.example/v1", "kind": "Tag", "metadata": {"name": "deep"}, "spec": nested});
     api.create("/apis/lab.example/v1/namespaces/default/tags", &deep).outcome().assert_warned(&[]);
 }
+
+#[test]
+fn an_api_server_that_never_answers_does_not_keep_it_unready() {
+    let lab = Lab::without_cluster();
+    lab.repo.commit();
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let kubeconfig = serde_json::json!({
+        "current-context": "a",
+        "contexts": [{"name": "a", "context": {"cluster": "a"}}],
+        "clusters": [{"name": "a", "cluster": {"server": format!("http://{}", silent.local_addr().unwrap())}}],
+    });
+    let mut gate = lab.serve().flag("--kubeconfig", lab.write("kubeconfig", kubeconfig.to_string())).spawn();
+    gate.wait_for_log("the API server does not answer");
+    gate.wait_until_ready();
+}

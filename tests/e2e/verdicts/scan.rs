@@ -101,3 +101,21 @@ fn what_a_plugin_may_add_is_drift_once_a_manager_wrote_it() {
     lab.shell(ALICE, r#"kubectl patch ingress web -p '{"spec": {"ingressClassName": "public"}}'"#).assert_success();
     assert_eq!(findings(&scan(&lab).json()), ["added spec.ingressClassName"]);
 }
+
+#[test]
+fn a_crd_that_nests_too_deep_affects_no_other() {
+    let lab = Lab::with_cluster();
+    let deep = format!("free: {}{{type: string}}{}", "{type: object, properties: {a: ".repeat(70), "}}".repeat(70));
+    let deep = GADGET_CRD.replace("free: {type: object, x-kubernetes-preserve-unknown-fields: true}", &deep);
+    install_crd(&lab, &deep.replace("lab.example", "deep.example"));
+    lab.repo.write("gadget.yaml", GADGET);
+    lab.repo.commit();
+    let gate = lab.serve().enforce().start_registered();
+    gate.wait_for_log("gadgets.deep.example");
+
+    install_crd(&lab, GADGET_CRD);
+    let create = |manifest: &str| lab.kubectl_with_input(ALICE, &["create", "--dry-run=server", "-f-"], manifest);
+    eventually("the schema", || create(&GADGET.replace("size: 3", "size: 4")).denied());
+    create(GADGET).assert_allowed();
+    assert!(!gate.log().contains("cannot watch"));
+}
