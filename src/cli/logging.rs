@@ -6,12 +6,21 @@ use std::io::{IsTerminal, Write, stderr};
 use serde::Serialize;
 use tracing::field::{Field, Visit};
 use tracing::{Event, Subscriber};
-use tracing_subscriber::filter::{Targets, filter_fn};
+use tracing_subscriber::filter::{LevelFilter, ParseError, Targets, filter_fn};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Layer, fmt};
 
 pub const DEFAULT_FILTER: &str = "warn,driftgate=info";
+
+/// `Targets` takes a misspelt level for a module's name, and then logs nothing.
+pub fn filter(text: &str) -> Result<Targets, String> {
+    let text = if text.is_empty() { DEFAULT_FILTER } else { text };
+    match text.split(',').find(|part| !part.contains('=') && part.parse::<LevelFilter>().is_err()) {
+        Some(word) => Err(format!("{word:?} is no level: write error, warn, info, debug, trace or off")),
+        None => text.parse().map_err(|error: ParseError| error.to_string()),
+    }
+}
 
 pub fn start(filter: Targets) {
     // kube logs a response that it cannot parse, which may be a Secret. Its callers report its failures.

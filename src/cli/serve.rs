@@ -44,7 +44,7 @@ pub struct Options {
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration)]
     shutdown_delay: Duration,
     /// A level, or a list such as warn,driftgate=debug
-    #[arg(long, value_name = "FILTER", env = "DRIFTGATE_LOG", default_value = logging::DEFAULT_FILTER)]
+    #[arg(long, value_name = "FILTER", env = "DRIFTGATE_LOG", default_value = logging::DEFAULT_FILTER, value_parser = logging::filter)]
     log: Targets,
     #[command(flatten)]
     source: SourceOptions,

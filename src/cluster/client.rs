@@ -15,12 +15,17 @@ const PAGE_SIZE: u32 = 250;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ConnectError {
-    #[error("cannot use the kubeconfig: {0}")]
+    #[error("cannot use the kubeconfig: {}", without_excerpt(.0))]
     Kubeconfig(#[from] kube::config::KubeconfigError),
-    #[error("found no cluster, so give --kubeconfig or set KUBECONFIG: {0}")]
+    #[error("found no cluster, so give --kubeconfig or set KUBECONFIG: {}", without_excerpt(.0))]
     NoCluster(#[from] kube::config::InferConfigError),
     #[error("cannot set up the cluster's client: {0}")]
     Client(#[from] kube::Error),
+}
+
+/// A parse error goes on to quote the lines around it, which may hold a token.
+fn without_excerpt(error: &dyn std::error::Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_owned()
 }
 
 /// With no file, the cluster is found as kubectl finds it.

@@ -1,6 +1,7 @@
 //! The `AdmissionReview` around a request.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::Request;
 use crate::object::{Content, Json};
@@ -52,8 +53,8 @@ impl<'a> Request<'a> {
 
 /// Tracking the path is slow, so it is done only for a review that has failed.
 fn explain(json: &[u8], error: serde_json::Error) -> BadReview {
-    if !error.is_data() {
-        return BadReview::NotJson(error);
+    if let Err(syntax) = serde_json::from_slice::<IgnoredAny>(json) {
+        return BadReview::NotJson(syntax);
     }
     let tracked = serde_path_to_error::deserialize::<_, Review>(&mut serde_json::Deserializer::from_slice(json));
     let path = tracked.err().map(|error| error.path().to_string()).unwrap_or_default();

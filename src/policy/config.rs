@@ -60,8 +60,16 @@ pub enum ParseError {
     Read(#[from] ReadError),
     #[error("it holds {0} YAML documents, and must hold one")]
     SeveralDocuments(usize),
-    #[error(transparent)]
+    #[error("{}", without_passwords(&.0.to_string()))]
     Content(#[from] serde_path_to_error::Error<serde_json::Error>),
+}
+
+/// serde quotes a misplaced value, which may be an address with a token in it.
+fn without_passwords(error: &str) -> String {
+    match (error.split_once("://"), error.rsplit_once('@')) {
+        (Some((start, _)), Some((before, rest))) if start.len() < before.len() => format!("{start}://***@{rest}"),
+        _ => error.to_owned(),
+    }
 }
 
 impl Config {
@@ -106,6 +114,7 @@ mod tests {
             ("rules: [{match: {namespace: no}}]", "quote numbers"),
             ("types: {core.v1.Pdo: {}}", "`core.v1.Pdo` is no built-in type"),
             ("maxAge: -1h", "maxAge"),
+            ("sources: ['https://robot:a/b@c@git.example']", "\"https://***@git.example\""),
             ("mode: audit\n---\nmode: enforce", "2 YAML documents"),
             ("mode: audit\nrules: [", "line 2"),
         ] {

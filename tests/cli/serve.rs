@@ -89,19 +89,22 @@ fn a_bad_start_names_its_cause() {
     let lab = lab_with_settings();
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     lab.write("empty.pem", "");
+    lab.write("bad.kubeconfig", "users:\n- user:\n    token: hunter2\n\tname: a\n");
     for (serve, cause) in [
         (lab.serve().flag("--tls-cert", "absent.pem"), "cannot read absent.pem"),
         (lab.serve().flag("--tls-key", "empty.pem"), "no valid PEM key"),
         (lab.serve().flag("--client-ca", "empty.pem"), "no valid PEM client CA"),
         (lab.serve().flag("--cert-lifetime", "1s"), "30s to 87600h"),
         (lab.serve().flag("--kubeconfig", "absent.kubeconfig"), "absent.kubeconfig"),
+        (lab.serve().flag("--kubeconfig", "bad.kubeconfig"), "found a tab"),
+        (lab.serve().flag("--log", "warning"), "is no level"),
         (lab.serve().without_source(), "--path"),
         (lab.serve().config("moed: audit"), "moed"),
         (lab.serve().port(taken.local_addr().unwrap().port()), "cannot listen on 127.0.0.1"),
     ] {
         let mut gate = serve.spawn();
         assert_eq!(gate.process.wait_for_exit().code(), Some(2));
-        assert!(gate.log().contains(cause), "{cause}: {}", gate.log());
+        assert!(gate.log().contains(cause) && !gate.log().contains("hunter2"), "{cause}: {}", gate.log());
     }
 }
 
@@ -128,6 +131,8 @@ fn malformed_and_oversized_bodies_are_refused() {
         let (status, cause) = gate.post("/validate", body);
         assert!(status == 400 && cause.starts_with("driftgate: "), "{body}: {status} {cause}");
     }
+    let no_operation = drift_review().to_string().replace(r#""UPDATE""#, "null");
+    assert!(gate.post("/validate", no_operation).1.contains("malformed at request.operation"));
     assert_eq!(gate.post("/mutate", padded(16 << 20)).0, 200);
     assert_eq!(
         gate.post("/mutate", padded((16 << 20) + 1)),
@@ -138,7 +143,7 @@ fn malformed_and_oversized_bodies_are_refused() {
     write!(chunked, "{:x}\r\n", (16 << 20) + 1).unwrap();
     chunked.write_all(&padded((16 << 20) + 1)).unwrap();
     assert!(read_until_closed(chunked).starts_with("HTTP/1.1 413"));
-    assert_eq!(gate.metric("driftgate_reviews_total", &["malformed"]), 6.0);
+    assert_eq!(gate.metric("driftgate_reviews_total", &["malformed"]), 7.0);
 
     let mut head = b"POST /validate HTTP/1.1\r\nendless: ".to_vec();
     head.resize(64 << 10, b'a');
