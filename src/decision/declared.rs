@@ -25,6 +25,9 @@ pub struct GitPlace {
     pub commit: Option<String>,
     #[serde(skip)]
     pub source: usize,
+    /// The file is broken at that commit, and the line is that of its last good version.
+    #[serde(skip)]
+    pub outdated: bool,
 }
 
 /// `projects/team.yaml:9 (3f2a1c0)`
@@ -32,7 +35,12 @@ impl fmt::Display for GitPlace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.file)?;
         self.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
-        self.commit.iter().try_for_each(|commit| write!(f, " ({commit:.7})"))
+        match (&self.commit, self.outdated) {
+            (Some(commit), false) => write!(f, " ({commit:.7})"),
+            (Some(commit), true) => write!(f, " (its last good version, as it is broken in {commit:.7})"),
+            (None, true) => f.write_str(" (its last good version, as it is broken now)"),
+            (None, false) => Ok(()),
+        }
     }
 }
 

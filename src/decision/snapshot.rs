@@ -123,6 +123,7 @@ impl Snapshot {
             line: manifest.lines.of(path),
             commit: content.and_then(|content| content.commit.clone()),
             source: *source,
+            outdated: manifest.outdated,
         }
     }
 }

@@ -31,6 +31,8 @@ pub struct Manifest {
     pub tracked: bool,
     /// A hook comes and goes: it is compared while it exists, but is never deleted or missing.
     pub transient: bool,
+    /// Its file has broken since, and this is its last good version.
+    pub outdated: bool,
     /// It is a Secret, or git keeps it inside one.
     pub confidential: bool,
     /// Text takes a tenth of the memory of a tree, and a review parses only its own object.
@@ -70,6 +72,7 @@ impl Manifest {
             ignores: Vec::new(),
             tracked: true,
             transient: false,
+            outdated: false,
             json: value.to_string().as_str().into(),
         }))
     }

@@ -1,6 +1,7 @@
 //! The configuration as a command sees it: the file, with the flags in place of its keys.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::SignedDuration;
 
@@ -66,7 +67,28 @@ impl ConfigLoader {
             source.namespace = source.namespace.take().or_else(|| namespace.clone());
             source.interval = interval.or(source.interval);
             source.validate().map_err(|error| ConfigError::Source(position, error))?;
+            // Otherwise a healthy source would be too old to deny by for a part of each interval.
+            let longest = (config.max_age / 2).max(Duration::from_secs(1));
+            if source.interval() > longest {
+                source.interval = longest.try_into().ok();
+            }
         }
         if config.sources.is_empty() && !self.allows_no_source { Err(ConfigError::NoSource) } else { Ok(config) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_source_is_polled_before_it_grows_too_old() {
+        for (max_age, seconds) in [("1h", 1800), ("5h", 7200), ("0s", 1)] {
+            let text = format!("{{maxAge: {max_age}, sources: [{{path: a, interval: 2h}}]}}");
+            assert_eq!(
+                ConfigLoader::default().parse(text.as_bytes()).unwrap().sources[0].interval().as_secs(),
+                seconds
+            );
+        }
     }
 }

@@ -118,6 +118,17 @@ fn a_finding_is_one_flat_json_line() {
 }
 
 #[test]
+fn a_message_says_when_the_file_that_it_cites_has_broken_since() {
+    let lab = lab_with_settings();
+    let gate = lab.serve().enforce().start();
+    lab.repo.write("settings.yaml", "a: [");
+    let commit = lab.repo.commit();
+    gate.wait_for_commit(&commit);
+    let answer = gate.post("/validate", drift_review().to_string()).1;
+    assert!(answer.contains(&format!("its last good version, as it is broken in {commit:.7}")), "{answer}");
+}
+
+#[test]
 fn malformed_and_oversized_bodies_are_refused() {
     let lab = lab_with_settings();
     let gate = lab.serve().start();

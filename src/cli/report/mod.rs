@@ -97,7 +97,13 @@ impl<'a> Report<'a> {
         for (source, state) in self.snapshot.sources().iter().enumerate() {
             for notice in state.content.iter().flat_map(|content| &content.notices).filter(|notice| notice.kind == kind)
             {
-                let place = GitPlace { file: notice.file.as_str().into(), line: notice.line, commit: None, source };
+                let place = GitPlace {
+                    file: notice.file.as_str().into(),
+                    line: notice.line,
+                    commit: None,
+                    source,
+                    outdated: false,
+                };
                 self.problems.push(Problem {
                     what: place.to_string(),
                     reason: notice.reason.clone(),

@@ -207,10 +207,13 @@ fn render_unit(
     let pause = MIN_RETRY_PAUSE.max(started.elapsed() * RETRY_PAUSE_PER_TIME_SPENT);
     let retry_at = failure.may_pass.then(|| Instant::now() + pause);
     let last_good = last.filter(|_| failure.kind == NoticeKind::Broken);
-    let declared = Declared {
+    let mut declared = Declared {
         notices: vec![failure.into_notice(&unit.name)],
         ..last_good.map(|last| last.declared).unwrap_or_default()
     };
+    for manifest in declared.manifests.iter_mut().filter(|manifest| !manifest.outdated) {
+        Arc::make_mut(manifest).outdated = true;
+    }
     Rendered { fingerprint, declared, retry_at, is_embedded }
 }
 
