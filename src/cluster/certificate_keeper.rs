@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use k8s_openapi::ByteString;
 use k8s_openapi::api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration};
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{ApiResource, DynamicObject, ObjectMeta, Patch};
+use kube::api::{ApiResource, DynamicObject, ObjectMeta, Patch, PatchParams};
 use kube::{Api, ResourceExt};
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -162,7 +162,8 @@ async fn publish(configurations: Vec<(Api<DynamicObject>, DynamicObject)>, bundl
             continue;
         }
         let patch = json!({"metadata": {"resourceVersion": configuration.resource_version()}, "webhooks": updates});
-        match api.patch(NAME, &Default::default(), &Patch::Strategic(patch)).await {
+        let as_driftgate = PatchParams { field_manager: Some(NAME.to_owned()), ..PatchParams::default() };
+        match api.patch(NAME, &as_driftgate, &Patch::Strategic(patch)).await {
             Err(kube::Error::Api(status)) if status.is_conflict() => return Ok(false),
             patched => patched?,
         };

@@ -183,6 +183,7 @@ fn the_api_server_accepts_every_option() {
         "monitoring": {"dashboard": true, "labels": {"release": "prometheus"}},
         "listenAddress": "[::]", "hostNetwork": true, "podUser": null, "priorityClassName": "system-cluster-critical",
         "nodeSelector": {"pool": "system"}, "tolerations": [{"operator": "Exists"}], "affinity": {"nodeAffinity": {}},
+        "webhook": {"namespaceSelector": null, "excludeNamespaces": null},
         "podAnnotations": {"a": "b"}, "podLabels": {"a": "b"},
         "extraArgs": ["--log=debug"], "extraEnv": [{"name": "A", "value": "b"}],
         "extraVolumes": [{"name": "more", "emptyDir": {}}], "extraVolumeMounts": [{"name": "more", "mountPath": "/more"}],
@@ -204,7 +205,10 @@ fn values_that_cannot_work_are_refused() {
     for (values, cause) in [
         (json!({"webhook": {"failurPolicy": "Fail"}}), "failurPolicy"),
         (json!({"tls": {"secretName": "serving"}}), "tls.caBundle"),
+        (json!({"tls": {"clientName": "a"}}), "tls.clientCAConfigMap"),
         (json!({"rbac": {"scanGroups": ["*"]}}), "rbac.scanSecrets"),
+        (json!({"image": {"pullSecrets": [{"name": "a"}]}}), "pullSecrets"),
+        (json!({"listenAddress": "::"}), "listenAddress"),
     ] {
         assert!(!template(&lab, &values).assert_says(&[cause]).succeeded());
     }

@@ -12,9 +12,9 @@ annotations:
 
 {{- define "driftgate.webhook" -}}
 {{- $webhook := .Values.webhook -}}
-{{- $excluded := prepend $webhook.excludeNamespaces .Release.Namespace -}}
+{{- $excluded := prepend ($webhook.excludeNamespaces | default list) .Release.Namespace -}}
 {{- $exclusion := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" $excluded -}}
-{{- $selector := deepCopy $webhook.namespaceSelector -}}
+{{- $selector := deepCopy ($webhook.namespaceSelector | default dict) -}}
 {{- $_ := set $selector "matchExpressions" (append ($selector.matchExpressions | default list) $exclusion) -}}
 {{- $unreviewed := list "/bindings" "/endpoints" "/events" "/nodes" "coordination.k8s.io/leases" "discovery.k8s.io/endpointslices" "events.k8s.io/events" -}}
 {{- if not $webhook.includePods }}{{ $unreviewed = append $unreviewed "/pods" }}{{ end -}}

@@ -1,4 +1,7 @@
 {{- $tls := .Values.tls -}}
+{{- if and $tls.clientName (not $tls.clientCAConfigMap) }}
+{{- fail "tls.clientName needs tls.clientCAConfigMap" }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
