@@ -17,7 +17,10 @@ fn the_suggested_rules_excuse_the_controller_and_no_person() {
     }
     let log = lab.write("audit.log", audit.log());
     let suggested = lab.driftgate(&["suggest", log.to_str().unwrap()]);
-    assert!(suggested.stdout.contains("# alice on Gadget\n#      2  added metadata"), "{suggested:?}");
+    // The API server may retry a patch, and has it reviewed again.
+    let logged = audit.log_entries().iter().filter(|entry| entry["user"] == "alice").count();
+    let counted = format!("# alice on Gadget\n# {logged:>6}  added metadata");
+    assert!(logged >= 2 && suggested.stdout.contains(&counted), "{suggested:?}");
 
     let _enforce = lab.serve().enforce().config(&suggested.stdout).start_registered();
     write(OPERATOR, 20).assert_allowed();
