@@ -105,7 +105,9 @@ pub fn side_by_side(values: [Option<&FieldValue>; 2], audience: Audience) -> [St
 }
 
 pub fn cut(mut text: String, max_chars: usize) -> String {
-    if let Some((end, _)) = text.char_indices().nth(max_chars) {
+    if text.len() > max_chars
+        && let Some((end, _)) = text.char_indices().nth(max_chars)
+    {
         text.replace_range(end.., "...");
     }
     text

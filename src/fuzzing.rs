@@ -11,6 +11,7 @@ use crate::cli::log_reader::{LineCounts, LogReader};
 use crate::decision::{API_VERSION, ClusterSchemas, Parent, Phase, Request, Snapshot, Verdict, inspect_live, judge};
 use crate::field::{Cursor, GoDuration, KeyPath, Pattern, PatternTree, Quantity};
 use crate::git::Origin;
+use crate::json::Arena;
 use crate::object::{ObjectId, split_api_version};
 use crate::policy::{Config, Policy, SourceSpec};
 use crate::program::Runner;
@@ -122,7 +123,7 @@ pub fn review(bytes: &[u8]) {
 }
 
 fn decide(snapshot: &Snapshot, review: &[u8], phase: Phase) -> Option<Verdict> {
-    let verdict = judge(snapshot, &Request::from_review(review).ok()?, phase, Parent::NotFetched);
+    let verdict = judge(snapshot, &Request::from_review(review, &Arena::new()).ok()?, phase, Parent::NotFetched);
     assert!(verdict.allowed || phase == Phase::Validate);
     assert!(!verdict.warnings.iter().chain([&verdict.denial()]).any(|text| text.contains(char::is_control)));
     Some(verdict)

@@ -8,6 +8,7 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 use super::{Expected, Form, Manifest, SourceId, SourceState};
+use crate::json::Arena;
 use crate::object::ObjectId;
 use crate::schema::Catalog;
 
@@ -18,8 +19,8 @@ pub struct Declaration {
 }
 
 impl Declaration {
-    pub fn read(&self) -> Expected<'_> {
-        Expected { content: self.manifest.json(), version: self.manifest.version.clone(), form: Form::Declared }
+    pub fn read<'a>(&'a self, arena: &'a Arena) -> Expected<'a> {
+        Expected { content: self.manifest.json(arena), version: self.manifest.version.clone(), form: Form::Declared }
     }
 }
 

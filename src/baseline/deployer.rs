@@ -67,7 +67,8 @@ impl<'a> Deployer<'a> {
 
     /// The tool whose owner in this cluster lists the object.
     pub(super) fn listing(id: &'a ObjectId, owners: &'a Owners) -> Option<Self> {
-        TOOLS.iter().find_map(|tool| Self::by(tool, id, None, owners).ok())
+        let mut listing = TOOLS.iter().filter(|tool| owners.is_listed_by(tool, id));
+        listing.find_map(|tool| Self::by(tool, id, None, owners).ok())
     }
 
     /// The tool whose owner has deployed the object but does not list it. The object is about to be pruned or rolled

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::field::{FieldPath, Pattern};
-use crate::json::Json;
+use crate::json::{Arena, Json};
 use crate::object::{ObjectId, is_secret, split_api_version};
 use crate::yaml::{Document, Lines};
 
@@ -100,8 +100,8 @@ impl Manifest {
         serde_json::from_str(&self.json).unwrap_or_default()
     }
 
-    pub fn json(&self) -> Json<'_> {
-        Json::parse(&self.json).unwrap_or_default()
+    pub fn json<'a>(&'a self, arena: &'a Arena) -> Json<'a> {
+        Json::parse(&self.json, arena).unwrap_or_default()
     }
 
     /// Whether both say the same, but for naming the namespace or leaving it to the source.

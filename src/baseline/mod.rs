@@ -30,10 +30,11 @@ pub use remembered::{Displaced, Memory, Recalled, Recollection, Remembered, Reme
 pub use source_state::{Notice, NoticeKind, PossibleObject, SourceContent, SourceId, SourceState, SpecScope};
 pub use target::Selector;
 pub use tool::{
-    Tool, has_stamp_of_manager, is_applier_manager, is_bootstrap, is_hook, is_left_alone, is_pages_manager,
-    leave_alone_keys,
+    Tool, has_stamp_of_manager, is_applier_manager, is_bootstrap, is_by_any_tool, is_hook, is_left_alone,
+    is_pages_manager, leave_alone_keys,
 };
 
+use crate::json::Arena;
 use crate::object::ObjectId;
 use crate::ownership::IsAtomic;
 
@@ -103,8 +104,9 @@ impl Known<'_> {
         if self.declarations.iter().any(|declaration| declaration.manifest.tracked) {
             return self.is_stale;
         }
+        let arena = Arena::new();
         self.declarations.iter().all(|declaration| {
-            let manifest = declaration.manifest.json();
+            let manifest = declaration.manifest.json(&arena);
             is_left_alone(&manifest) && !tool.leaves_alone(&manifest)
         })
     }

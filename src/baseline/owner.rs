@@ -391,6 +391,10 @@ impl Owners {
         named
     }
 
+    pub(super) fn is_listed_by(&self, tool: &'static Tool, id: &ObjectId) -> bool {
+        self.of(tool).any(|(_, owners)| owners.listing(id).is_some())
+    }
+
     pub(super) fn serves_owners_of(&self, tool: &'static Tool) -> bool {
         self.of(tool).any(|(spec, _)| !spec.optional)
     }

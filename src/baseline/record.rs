@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::tool::{Tool, mark};
-use crate::json::Json;
+use crate::json::{Arena, Json};
 use crate::object::{ObjectId, split_api_version};
 use crate::ownership::{FieldSet, IsAtomic, ManagedFields, ManagedFieldsEntry};
 
@@ -91,12 +91,13 @@ impl<'a> Record<'a> {
     /// A mark such as Flux's `reconcile: disabled` exempts the object only if the tool applied it, and not a person.
     pub(super) fn new(tool: &'static Tool, stored: Stored<'a>, is_atomic: IsAtomic<'_>) -> Result<Self, NoRecord> {
         let record = Self { tool, stored };
-        let is_left_alone = tool.leaves_alone(stored.object) && tool.leaves_alone(&record.read(is_atomic).content);
+        let is_left_alone =
+            tool.leaves_alone(stored.object) && tool.leaves_alone(&record.read(is_atomic, &Arena::new()).content);
         if is_left_alone { Err(NoRecord::LeftAlone) } else { Ok(record) }
     }
 
-    pub fn read(self, is_atomic: IsAtomic<'_>) -> Expected<'a> {
-        if let Some(content) = self.last_applied().and_then(Json::parse) {
+    pub fn read(self, is_atomic: IsAtomic<'_>, arena: &'a Arena) -> Expected<'a> {
+        if let Some(content) = self.last_applied().and_then(|text| Json::parse(text, arena)) {
             let version = split_api_version(content.at(&["apiVersion"]).as_str().unwrap_or_default()).1.to_owned();
             return Expected { content, version, form: Form::LastApplied };
         }

@@ -180,6 +180,10 @@ pub fn has_stamp_of_manager(object: &Json<'_>, manager: &str) -> bool {
     tools_with_manager(manager).any(|tool| tool.stamp_on(object).is_some())
 }
 
+pub fn is_by_any_tool(entry: &ManagedFieldsEntry<'_>) -> bool {
+    TOOLS.iter().any(|tool| tool.has_written(entry))
+}
+
 pub fn is_pages_manager(manager: &str) -> bool {
     TOOLS.iter().any(|tool| tool.pages_manager.as_deref() == Some(manager))
 }

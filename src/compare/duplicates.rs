@@ -33,17 +33,20 @@ pub fn remove_duplicates<'a>(
 /// Whether the entries of each list that the write changes have different names, as containers and `env` do. None of
 /// them can then be a duplicate, whatever the schema says, unless a rule ignores names.
 pub fn changes_only_named_entries(stored: Option<&Json<'_>>, written: &Json<'_>) -> bool {
-    if !written.is_container() || stored == Some(written) {
-        return true;
+    match written {
+        Json::Map(fields) if !stored.is_some_and(|stored| stored.is_plainly(written)) => {
+            let mut containers = fields.iter().filter(|(_, field)| field.is_container());
+            containers.all(|(name, field)| changes_only_named_entries(stored.and_then(|map| map.field(name)), field))
+        }
+        Json::List(entries) if stored != Some(written) => {
+            let (stored, mut names) = (stored.map_or(&[][..], Tree::entries), HashSet::default());
+            let has_own_name =
+                |entry| Json::at(entry, &["name"]).as_str().is_some_and(|name| !name.is_empty() && names.insert(name));
+            (entries.len() < 2 || entries.iter().all(has_own_name))
+                && entries.iter().enumerate().all(|(index, entry)| changes_only_named_entries(stored.get(index), entry))
+        }
+        _ => true,
     }
-    let (entries, mut names) = (written.entries(), HashSet::default());
-    let has_own_name =
-        |entry| Json::at(entry, &["name"]).as_str().is_some_and(|name| !name.is_empty() && names.insert(name));
-    let fields = written.fields().iter().map(|(name, field)| (stored.and_then(|map| map.field(name)), field));
-    let within =
-        entries.iter().enumerate().map(|(index, entry)| (stored.and_then(|list| list.entries().get(index)), entry));
-    (entries.len() < 2 || entries.iter().all(has_own_name))
-        && fields.chain(within).all(|(stored, written)| changes_only_named_entries(stored, written))
 }
 
 /// A quick test that normalizes nothing of the stored object. Most writes change only lists with distinct keys.

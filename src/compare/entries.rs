@@ -35,10 +35,10 @@ impl<'n, 'a> Lists<'n, 'a> {
         let mut classes = Classes::default();
         let keys = versions
             .map(|entries| entries.iter().map(|entry| key_class(&mut classes, shape, entry)).collect::<Vec<_>>());
-        let repeated = repeated_keys(keys.iter().map(Vec::as_slice));
+        let is_repeated = repeated_keys(&classes, &keys.each_ref().map(Vec::as_slice));
         let entry = |(value, key): (_, &Option<usize>)| ListEntry {
             value,
-            key: key.filter(|key| !repeated.contains(key)),
+            key: key.filter(|key| !is_repeated[*key]),
             essential: OnceCell::new(),
         };
         let [declared, stored, written] =

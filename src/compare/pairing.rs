@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::scope::Scope;
 use super::values::Values;
-use crate::normalize::{Classes, Normalized};
+use crate::normalize::{Classes, Normalized, Parts};
 use crate::schema::{Identity, ListShape};
 
 /// A value that more than this many entries hold says little about which is which. Skipping it keeps pairing linear.
@@ -98,13 +98,18 @@ impl<T: Copy> Pairing<T> {
 
 /// The class of an entry's keys. `None` if it has none, or they cannot be known.
 pub fn key_class<'n, 'a>(classes: &mut Classes<'n, 'a>, shape: &ListShape, entry: &'n Normalized<'a>) -> Option<usize> {
-    let mut parts = smallvec::SmallVec::<[_; 4]>::new();
+    let (mut parts, mut has_keys) = (Parts::new(), false);
     for key in shape.keys() {
-        parts.extend(key.values(entry).into_iter().map(Some).chain([None]));
+        for value in key.values(entry).iter() {
+            if value.holds_unknown() {
+                return None;
+            }
+            has_keys = true;
+            parts.push(Some(*value));
+        }
+        parts.push(None);
     }
-    let mut values = parts.iter().flatten().peekable();
-    let is_known = values.peek().is_some() && !values.any(|value| value.holds_unknown());
-    is_known.then(|| classes.of_parts(parts))
+    has_keys.then(|| classes.of_parts(parts))
 }
 
 /// For each entry of `to`, the entry of `from` that it is, or most likely was before an edit.
@@ -118,9 +123,9 @@ pub fn counterparts<'n, 'a>(
     let (mut keys, mut contents) = (Classes::default(), Classes::default());
     let key_of: Vec<_> = from.iter().chain(to).map(|entry| key_class(&mut keys, shape, entry)).collect();
     let (keys_from, keys_to) = key_of.split_at(from.len());
-    let repeated = repeated_keys([keys_from, keys_to]);
+    let is_repeated = repeated_keys(&keys, &[keys_from, keys_to]);
 
-    pairing.by_class(|position| key_of[position].filter(|key| !repeated.contains(key)));
+    pairing.by_class(|position| key_of[position].filter(|key| !is_repeated[*key]));
     pairing.by_class(|position| Some(contents.of(entry(position))));
     pairing.by_class(|position| key_of[position]);
     pairing.left.retain(|position| key_of[*position].is_none());
@@ -133,12 +138,14 @@ pub fn counterparts<'n, 'a>(
     found
 }
 
-/// The key classes that occur twice within one of the lists. Such a key does not tell which entry is which.
-pub fn repeated_keys<'k>(lists: impl IntoIterator<Item = &'k [Option<usize>]>) -> foldhash::HashSet<usize> {
-    let mut repeated = foldhash::HashSet::default();
-    for keys in lists {
-        let mut seen = foldhash::HashSet::default();
-        repeated.extend(keys.iter().flatten().filter(|key| !seen.insert(**key)));
+/// For each of the key classes, whether it occurs twice within one of the lists. Such a key does not tell which entry
+/// is which.
+pub fn repeated_keys(classes: &Classes<'_, '_>, lists: &[&[Option<usize>]]) -> Vec<bool> {
+    let (mut is_repeated, mut last_seen_in) = (vec![false; classes.count()], vec![None; classes.count()]);
+    for (list, keys) in lists.iter().enumerate() {
+        for key in keys.iter().flatten() {
+            is_repeated[*key] |= last_seen_in[*key].replace(list) == Some(list);
+        }
     }
-    repeated
+    is_repeated
 }

@@ -7,6 +7,7 @@ use super::case::{Case, Object, Write};
 use crate::baseline::{Form, is_applier_manager};
 use crate::compare::Change;
 use crate::field::Step;
+use crate::json::Arena;
 use crate::ownership::{ManagedFieldsEntry, Owned};
 use crate::policy::{FindingType, Writer};
 
@@ -43,7 +44,7 @@ pub(super) fn attribute<'a>(case: &Case<'a>, introduced: &Introduced<'_>) -> Att
 
 fn author_in_write(case: &Case<'_>, write: Write<'_>, change: &Change) -> Author {
     let field = field_with_known_owners(case, change)
-        .filter(|_| write.request.subresource().is_empty() && write.request.is_from_api_server());
+        .filter(|_| write.request.subresource.is_empty() && write.request.is_from_api_server);
     // The API server works out `managedFields` before it calls mutating webhooks. So a value that the writer does not
     // own was set by a webhook.
     if let Some((written, pointer)) = &field
@@ -80,7 +81,7 @@ fn writers_entries<'a>(
     write: Write<'_>,
     written: &'a Object<'a>,
 ) -> impl Iterator<Item = &'a ManagedFieldsEntry<'a>> {
-    let (named, stored) = (write.request.field_manager(), case.stored);
+    let (named, stored) = (write.request.field_manager, case.stored);
     written.managed.entries().filter(move |entry| match (named, stored) {
         (Some(name), _) => entry.manager() == name,
         (None, Some(stored)) if write.manager.is_some() => entry.has_written_since(&stored.managed),
@@ -130,7 +131,8 @@ fn is_rewritten_by_webhook(case: &Case<'_>, basis: &Basis<'_>, change: &Change, 
     if !matches!(change.kind, FindingType::Added | FindingType::Changed) {
         return false;
     }
-    let record = case.baseline.values.record.ok().map(|record| record.read(&case.target.is_atomic()));
+    let arena = Arena::new();
+    let record = case.baseline.values.record.ok().map(|record| record.read(&case.target.is_atomic(), &arena));
     if let Some(sent) = record.filter(|record| record.form == Form::LastApplied) {
         let live = change.path.as_written().find(case.object()).map(|(_, live)| live);
         return change.path.find(&sent.content).is_none_or(|(_, sent)| live.is_none_or(|live| !sent.is_part_of(live)));

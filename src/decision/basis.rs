@@ -45,21 +45,21 @@ pub(super) enum Origin<'a> {
 
 impl<'a> Basis<'a> {
     /// The basis that gives git's values: a source's declaration, or else the record.
-    pub fn main(case: &Case<'a>) -> Self {
+    pub fn main(case: &'a Case<'a>) -> Self {
         let values = &case.baseline.values;
         let declaration = values.declarations.iter().min_by_key(|declaration| !declaration.manifest.tracked);
         Self::new(case, declaration.map(Origin::Source).or(values.record.ok().map(Origin::Record)).unwrap_or_default())
     }
 
-    pub fn new(case: &Case<'a>, origin: Origin<'a>) -> Self {
+    pub fn new(case: &'a Case<'a>, origin: Origin<'a>) -> Self {
         let (target, values) = (case.target, &case.baseline.values);
         let mut basis = Self { origin, ..Self::default() };
         if let (Ok(record), Some(remembered)) = (values.record, values.remembered) {
             basis.recalled = remembered.of_git(record, &target.is_atomic());
         }
         let mut expected = match origin {
-            Origin::Source(declaration) => declaration.read(),
-            Origin::Record(record) => basis.with_recalled_values(case, record.read(&target.is_atomic())),
+            Origin::Source(declaration) => declaration.read(&case.arena),
+            Origin::Record(record) => basis.with_recalled_values(case, record.read(&target.is_atomic(), &case.arena)),
             Origin::None | Origin::Inventory(_) => return basis,
         };
         if let Some(content) = converted(target.id, &expected.content, &expected.version, target.version) {

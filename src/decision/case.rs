@@ -6,12 +6,15 @@ use json_patch::jsonptr::Pointer;
 
 use super::{Phase, Request, Snapshot, writer};
 use crate::baseline::{Baseline, Known, Stored, is_pages_manager};
-use crate::json::{Content, Json};
+use crate::json::{Arena, Content, Json};
 use crate::normalize::{Normalized, Normalizer};
 use crate::object::{ObjectId, is_secret};
 use crate::ownership::{ManagedFields, ManagedFieldsEntry, Owned};
 use crate::policy::{Mode, Operation, Records, Rules, Subject, Unlock, Writer};
 use crate::schema::{Kind, Version};
+
+/// Room for the parsed manifest of a usual Deployment.
+const USUAL_TREE_BYTES: usize = 6 << 10;
 
 pub(super) struct Case<'a> {
     pub target: Target<'a>,
@@ -23,6 +26,8 @@ pub(super) struct Case<'a> {
     /// `None` in a scan.
     pub write: Option<Write<'a>>,
     pub rules: Rules<'a>,
+    /// For git's values, once they are parsed.
+    pub arena: Arena,
 }
 
 /// An object's identity and schema, in one snapshot.
@@ -64,13 +69,21 @@ impl<'a> Case<'a> {
         [stored, written]: [Option<&'a Object<'a>>; 2],
     ) -> Self {
         let baseline = target.baseline(stored);
-        let manager = request.field_manager().or_else(|| writer::manager_in_managed_fields(stored, written?));
+        let manager = request.field_manager.or_else(|| writer::manager_in_managed_fields(stored, written?));
         let writer = writer::identify(target.snapshot, &baseline, request, manager);
         let unlock = target.snapshot.unlocks().covering(target.id, SystemTime::now());
-        let (user, is_dry_run) = (Some(&request.user_info), request.is_dry_run());
+        let (user, is_dry_run) = (Some(&request.user_info), request.is_dry_run);
         let subject = Subject { user, manager, is_dry_run, ..target.subject(&baseline, request.operation) };
         let write = Some(Write { request, phase, writer, manager, unlock });
-        Self { target, baseline, stored, written, write, rules: target.snapshot.policy.rules(&subject) }
+        Self {
+            target,
+            baseline,
+            stored,
+            written,
+            write,
+            rules: target.snapshot.policy.rules(&subject),
+            arena: Arena::with_capacity(USUAL_TREE_BYTES),
+        }
     }
 
     /// A scan has no user, so rules are matched for one field `manager` at a time. `None` selects a create's rules.
@@ -82,7 +95,15 @@ impl<'a> Case<'a> {
     ) -> Self {
         let operation = if manager.is_some() { Operation::Update } else { Operation::Create };
         let rules = target.snapshot.policy.rules(&Subject { manager, ..target.subject(&baseline, operation) });
-        Self { target, baseline, stored: None, written: live, write: None, rules }
+        Self {
+            target,
+            baseline,
+            stored: None,
+            written: live,
+            write: None,
+            rules,
+            arena: Arena::with_capacity(USUAL_TREE_BYTES),
+        }
     }
 
     pub fn writer(&self) -> Option<Writer> {

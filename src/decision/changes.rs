@@ -7,7 +7,7 @@ use super::case::{Case, Object};
 use super::differences::{differences, drift_between, incomparable};
 use super::{deletion, stamps};
 use crate::baseline::{Declaration, SourceState};
-use crate::compare::{Change, Detail, Narrowing, changes_only_named_entries};
+use crate::compare::{Change, Detail, Narrowing};
 use crate::field::{FieldPath, Step};
 use crate::normalize::Normalized;
 use crate::policy::{Action, FieldRule, FindingType, Operation};
@@ -19,11 +19,8 @@ pub(super) struct Changes<'a> {
     pub unchecked: Option<String>,
 }
 
-pub(super) fn changes<'a>(case: &Case<'a>) -> Changes<'a> {
+pub(super) fn changes<'a>(case: &'a Case<'a>) -> Changes<'a> {
     let Some(written) = case.written else { return Changes { introduced: deletion::changes(case), unchecked: None } };
-    if case.is_mutation() && has_nothing_to_patch(case, written) {
-        return Changes::default();
-    }
     let basis = Basis::main(case);
     let mut changes = differences(case, &basis, written, Narrowing::On);
     let mut beside = Vec::new();
@@ -42,16 +39,9 @@ pub(super) fn changes<'a>(case: &Case<'a>) -> Changes<'a> {
     Changes { introduced: basis.with(changes).into_iter().chain(beside).collect(), unchecked }
 }
 
-/// `/mutate` only removes duplicates from a built-in kind, so a write that can add none needs no comparison.
-fn has_nothing_to_patch(case: &Case<'_>, written: &Object<'_>) -> bool {
-    !case.target.is_custom()
-        && !case.target.snapshot.policy.ignores_entry_names
-        && changes_only_named_entries(case.stored.map(|stored| &stored.json), &written.json)
-}
-
 /// With several declarations, a change counts only if it differs from all of them.
 fn against_every_declaration<'a>(
-    case: &Case<'a>,
+    case: &'a Case<'a>,
     first: &Declaration,
     mut changes: Vec<Change>,
     written: &'a Object<'a>,
@@ -74,7 +64,7 @@ fn by_name(path: &FieldPath) -> FieldPath {
 }
 
 /// The changes that only the record shows: to stamps, and to values that the source cannot know, as encrypted ones.
-fn from_record_beside<'a>(case: &Case<'a>, source: &Basis<'_>, written: &'a Object<'a>) -> Vec<Introduced<'a>> {
+fn from_record_beside<'a>(case: &'a Case<'a>, source: &Basis<'_>, written: &'a Object<'a>) -> Vec<Introduced<'a>> {
     let is_compared = !case.is_mutation() && source.declaration().is_some_and(|source| source.manifest.tracked);
     let Some(record) = case.baseline.values.record.ok().filter(|_| is_compared) else { return Vec::new() };
     let has_same_marks = |stored: &Object<'_>| {
@@ -112,7 +102,7 @@ fn is_undeclared(case: &Case<'_>) -> bool {
         snapshot.staleness(source).is_some() || source.may_have_missed(id, case.object()) || source.may_create(id)
     };
     write.request.operation == Operation::Create
-        && write.request.subresource().is_empty()
+        && write.request.subresource.is_empty()
         && case.rules.action(FindingType::Undeclared) != Action::Ignore
         && !case.object().has_controller()
         // If no source declares anything, the configured paths are probably wrong.

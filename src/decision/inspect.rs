@@ -9,7 +9,7 @@ use super::judge::{findings, graded};
 use super::{Category, Finding, Snapshot};
 use crate::baseline::{Baseline, Declaration, NoRecord, Owner, Values};
 use crate::compare::{Change, Detail};
-use crate::json::Content;
+use crate::json::{Arena, Content};
 use crate::object::ObjectId;
 use crate::ownership::ManagedFields;
 use crate::policy::FindingType;
@@ -30,7 +30,8 @@ pub struct Inspection {
 
 /// The repeats within one declaration.
 pub fn inspect_declared(snapshot: &Snapshot, id: &ObjectId, declaration: &Declaration) -> Vec<Finding> {
-    let manifest = Object { json: declaration.manifest.json(), managed: ManagedFields::default() };
+    let arena = Arena::new();
+    let manifest = Object { json: declaration.manifest.json(&arena), managed: ManagedFields::default() };
     let case =
         Case::of_scan(Target::new(snapshot, id, &declaration.manifest.version), Baseline::NONE, Some(&manifest), None);
     let repeats = changes(&case)
@@ -50,7 +51,8 @@ pub fn inspect_absent(snapshot: &Snapshot, id: &ObjectId, owner: Option<&Owner>,
 
 /// What a scan finds of a stored object, given as JSON. The error says why it cannot be compared.
 pub fn inspect_live(snapshot: &Snapshot, id: &ObjectId, version: &str, json: &str) -> Result<Inspection, String> {
-    let content = Content::parse(json).ok_or("it is not an object")?;
+    let arena = Arena::new();
+    let content = Content::parse(json, &arena).ok_or("it is not an object")?;
     let (target, live) = (Target::new(snapshot, id, version), Object::new(&content));
     let baseline = target.baseline(Some(&live));
     let held_to = held_to(&baseline.values);

@@ -1,5 +1,7 @@
 //! From a request to its verdict.
 
+use std::time::SystemTime;
+
 use super::attribute::attribute;
 use super::basis::Introduced;
 use super::case::{Case, Object, Target};
@@ -9,8 +11,9 @@ use super::grade::grade;
 use super::hold::held_fields;
 use super::patch::patch;
 use super::scale::{self, Parent};
-use super::{Finding, Phase, Request, Snapshot, Verdict};
+use super::{Finding, Phase, Request, Snapshot, Verdict, repair};
 use crate::baseline::Declaration;
+use crate::compare::changes_only_named_entries;
 use crate::object::ObjectId;
 use crate::ownership::ManagedFields;
 use crate::policy::{Action, Mode, Operation, Records, UNLOCK_GROUP, Writer};
@@ -22,12 +25,17 @@ pub fn judge<'a>(snapshot: &'a Snapshot, request: &'a Request<'a>, phase: Phase,
     }
     let target = Target::new(snapshot, &id, version);
     let [stored, written] = objects(target, request, parent);
-    let case = Case::of_write(target, request, phase, [stored.as_ref(), written.as_ref()]);
+    let objects = [stored.as_ref(), written.as_ref()];
+    let may_need_fix = phase == Phase::Mutate && may_need_fix(target, objects);
+    if phase == Phase::Mutate && !may_need_fix && !may_move_fields(target, stored.as_ref()) {
+        return Verdict::allowing(id, version, request);
+    }
+    let case = Case::of_write(target, request, phase, objects);
     if is_being_deleted(&case, request) {
         return Verdict::allowing(id.clone(), version, request);
     }
     if phase == Phase::Mutate {
-        return mutate(&case, request);
+        return mutate(&case, request, may_need_fix);
     }
     let (findings, unchecked) = findings(&case);
     let mut verdict = Verdict::new(&case, request, findings, unchecked);
@@ -37,9 +45,23 @@ pub fn judge<'a>(snapshot: &'a Snapshot, request: &'a Request<'a>, phase: Phase,
     verdict.concluded()
 }
 
+/// `/mutate` only removes duplicates from a built-in kind, so a write that can add none needs no comparison.
+fn may_need_fix(target: Target<'_>, objects: [Option<&Object<'_>>; 2]) -> bool {
+    let [stored, written] = objects.map(|object| object.map(|object| &object.json));
+    target.is_custom()
+        || target.snapshot.policy.ignores_entry_names
+        || written.is_some_and(|written| !changes_only_named_entries(stored, written))
+}
+
+/// Whether `/mutate` may have to hold a field, or to hand a repaired one back.
+fn may_move_fields(target: Target<'_>, stored: Option<&Object<'_>>) -> bool {
+    target.snapshot.unlocks().covering(target.id, SystemTime::now()).is_some()
+        || stored.is_some_and(|stored| repair::can_be_told(target, stored))
+}
+
 /// Audit mode fixes nothing. A hold is what a person asked for, and takes effect in either mode.
-fn mutate(case: &Case<'_>, request: &Request<'_>) -> Verdict {
-    let findings = if case.mode() == Mode::Enforce { findings(case).0 } else { Vec::new() };
+fn mutate(case: &Case<'_>, request: &Request<'_>, may_need_fix: bool) -> Verdict {
+    let findings = if may_need_fix && case.mode() == Mode::Enforce { findings(case).0 } else { Vec::new() };
     let is_too_deep = request.object.iter().chain(&request.old_object).any(|object| object.is_too_deep);
     let held = if is_too_deep { Vec::new() } else { held_fields(case) };
     let patch = patch(case, &findings, &held);
@@ -65,7 +87,7 @@ pub(super) fn graded(case: &Case<'_>, introduced: Vec<Introduced<'_>>) -> Vec<Fi
 
 /// Driftgate's own namespace and API group are among these, so that it can always be repaired.
 fn is_never_judged(snapshot: &Snapshot, request: &Request<'_>, id: &ObjectId, phase: Phase) -> bool {
-    let can_be_patched = request.subresource().is_empty() && request.operation != Operation::Delete;
+    let can_be_patched = request.subresource.is_empty() && request.operation != Operation::Delete;
     request.changes_nothing()
         || request.operation == Operation::Connect
         || (phase == Phase::Mutate && !can_be_patched)
@@ -98,8 +120,9 @@ fn ask_for_parent(case: &Case<'_>, parent: Parent<'_>, verdict: &mut Verdict) {
     let declaration = case.baseline.values.declarations.first();
     let replicas =
         case.target.schema().map(|schema| schema.replicas_path.iter().map(String::as_str).collect::<Vec<_>>());
-    let is_unknown =
-        |declaration: &Declaration| replicas.is_some_and(|path| declaration.manifest.json().at(&path).holds_unknown());
+    let is_unknown = |declaration: &Declaration| {
+        replicas.is_some_and(|path| declaration.manifest.json(&case.arena).at(&path).holds_unknown())
+    };
     let needs_record = uses_records && declaration.is_none_or(is_unknown);
     match parent {
         Parent::NotFetched => {

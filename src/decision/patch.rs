@@ -60,7 +60,7 @@ fn fixes(findings: &[Finding], object: &mut Json<'_>) -> Option<Vec<PatchOperati
             entries.remove(path.back()?.decoded().parse().ok().filter(|index| *index < entries.len())?);
             operations.push(PatchOperation::Remove(RemoveOperation { path }));
         }
-        *list = Json::List(entries.into_iter().collect());
+        *list = Json::List(entries.into());
     }
     Some(operations)
 }

@@ -6,12 +6,19 @@ use std::time::Instant;
 use serde_json::Value;
 
 use super::basis::Basis;
-use super::case::{Case, Object};
+use super::case::{Case, Object, Target};
 use super::differences::drift_between;
 use super::displaced::OwnedPart;
+use crate::baseline::is_by_any_tool;
 use crate::field::FieldPath;
 use crate::ownership::handed_to;
 use crate::policy::{Mode, Writer};
+
+/// A quick test, before the baseline is known. Without it, [`with_repairs_handed_back`] surely finds nothing.
+pub(super) fn can_be_told(Target { snapshot, id, .. }: Target<'_>, stored: &Object<'_>) -> bool {
+    let is_applied = stored.managed.entries().any(|entry| entry.is_apply() && is_by_any_tool(entry));
+    (is_applied && !snapshot.declarations(id).is_empty()) || snapshot.remembered(id).is_some()
+}
 
 /// The `managedFields` for a write that repairs fields.
 pub(super) fn with_repairs_handed_back(case: &Case<'_>) -> Option<Value> {

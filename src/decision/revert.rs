@@ -10,7 +10,7 @@ use super::repair::handed_to_applier;
 use super::{Author, Category, Finding, HeldTo, Snapshot, inspect_live};
 use crate::baseline::{Displaced, Tool};
 use crate::field::{FieldPath, Step};
-use crate::json::{Content, Json};
+use crate::json::{Arena, Content, Json};
 use crate::normalize::Normalized;
 use crate::object::ObjectId;
 use crate::policy::FindingType;
@@ -39,7 +39,8 @@ pub fn reversion(
 ) -> Result<Reversion, String> {
     let inspection = inspect_live(snapshot, id, version, json)?;
     inspection.unverified.map_or(Ok(()), Err)?;
-    let content = Content::parse(json).filter(|content| !content.is_too_deep).ok_or("it nests too deep")?;
+    let arena = Arena::new();
+    let content = Content::parse(json, &arena).filter(|content| !content.is_too_deep).ok_or("it nests too deep")?;
     let (target, live) = (Target::new(snapshot, id, version), Object::new(&content));
     let case = Case::of_scan(target, target.baseline(Some(&live)), Some(&live), Some(""));
     let basis = Basis::main(&case);
@@ -110,7 +111,8 @@ pub fn hand_back_reverted(
     json: &str,
     reversion: &Reversion,
 ) -> Option<Patch> {
-    let content = Content::parse(json)?;
+    let arena = Arena::new();
+    let content = Content::parse(json, &arena)?;
     let (target, live) = (Target::new(snapshot, id, version), Object::new(&content));
     let case = Case::of_scan(target, target.baseline(Some(&live)), Some(&live), Some(""));
     let entries = handed_to_applier(&case, &Basis::main(&case), &live, reversion.fields.clone())?;

@@ -1,11 +1,12 @@
 //! The `AdmissionReview` around a request.
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::Request;
-use crate::json::SplitReview;
-use crate::policy::Operation;
+use super::request::{GroupVersionKind, GroupVersionResource};
+use crate::field::Tree;
+use crate::json::{Arena, Json, SplitReview};
+use crate::policy::{Operation, User};
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 
@@ -16,49 +17,121 @@ pub enum BadReview {
     NotJson(serde_json::Error),
     #[error("the review is not JSON: {0}")]
     NotText(#[from] simdutf8::compat::Utf8Error),
-    #[error("the review is malformed at {path}: {reason}")]
-    Malformed { path: String, reason: String },
+    #[error("the review is malformed at {path}: expected {expected}")]
+    Malformed { path: String, expected: &'static str },
     #[error("the review is not an AdmissionReview of {API_VERSION}")]
     WrongKind,
     #[error("the review's request needs {0}")]
     Lacks(&'static str),
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Review<'a> {
-    api_version: String,
-    kind: String,
-    request: Request<'a>,
-}
-
 impl<'a> Request<'a> {
-    pub fn from_review(json: &'a [u8]) -> Result<Self, BadReview> {
+    pub fn from_review(json: &'a [u8], arena: &'a Arena) -> Result<Self, BadReview> {
         let text = simdutf8::compat::from_utf8(json)?;
-        let split = SplitReview::parse(text).ok_or_else(|| explain(text))?;
-        let Review { api_version, kind, request } = serde_json::from_str(&split.envelope).map_err(|_| explain(text))?;
-        let request = Request { object: split.object, old_object: split.old_object, ..request };
+        let SplitReview { envelope, object, old_object } =
+            SplitReview::parse(text, arena).ok_or_else(|| explain(text))?;
+        let stated = |name| envelope.field(name).and_then(Json::as_str);
+        if stated("apiVersion") != Some(API_VERSION) || stated("kind") != Some("AdmissionReview") {
+            return Err(BadReview::WrongKind);
+        }
+        let request = Self { object, old_object, ..Self::read(Part::request(envelope)?)? };
         match request.operation {
-            _ if api_version != API_VERSION || kind != "AdmissionReview" => Err(BadReview::WrongKind),
             _ if request.uid.is_empty() => Err(BadReview::Lacks("a uid")),
+            _ if request.kind.kind.is_empty() || request.kind.version.is_empty() => {
+                Err(BadReview::Lacks("a kind with a version"))
+            }
             Operation::Create | Operation::Update if request.object.is_none() => Err(BadReview::Lacks("an object")),
             Operation::Update if request.old_object.is_none() => Err(BadReview::Lacks("an oldObject")),
             _ => Ok(request),
         }
     }
+
+    fn read(request: Part<'a>) -> Result<Self, BadReview> {
+        let (kind, resource) = (request.map("kind")?, request.map("resource")?);
+        let (user, options) = (request.map("userInfo")?, request.map("options")?);
+        let operation = Operation::named(request.text("operation")?);
+        Ok(Self {
+            uid: request.text("uid")?,
+            kind: GroupVersionKind {
+                group: kind.text("group")?,
+                version: kind.text("version")?,
+                kind: kind.text("kind")?,
+            },
+            resource: GroupVersionResource {
+                group: resource.text("group")?,
+                version: resource.text("version")?,
+                resource: resource.text("resource")?,
+            },
+            subresource: request.text("subResource")?,
+            name: request.text("name")?,
+            namespace: request.text("namespace")?,
+            operation: operation.ok_or_else(|| request.error("operation", "CREATE, UPDATE, DELETE or CONNECT"))?,
+            user_info: User { username: user.text("username")?.to_owned(), groups: user.texts("groups")? },
+            is_dry_run: request.flag("dryRun")?,
+            field_manager: Some(options.text("fieldManager")?).filter(|manager| !manager.is_empty()),
+            is_from_api_server: options.json.is_container(),
+            ..Self::default()
+        })
+    }
 }
 
-/// Tracking the path is slow, so it is done only for a review that has failed.
-fn explain(text: &str) -> BadReview {
-    if let Err(syntax) = serde_json::from_str::<IgnoredAny>(text) {
-        return BadReview::NotJson(syntax);
+/// The request, or one of its maps. As in Go, a field that is absent or null is empty.
+#[derive(Clone, Copy)]
+struct Part<'a> {
+    json: &'a Json<'a>,
+    /// `None` for the request itself.
+    name: Option<&'static str>,
+}
+
+impl<'a> Part<'a> {
+    fn request(envelope: &'a Json<'a>) -> Result<Self, BadReview> {
+        match envelope.field("request") {
+            Some(json @ Json::Map(_)) => Ok(Self { json, name: None }),
+            _ => Err(BadReview::Malformed { path: "request".to_owned(), expected: "a map" }),
+        }
     }
-    let Err(error) = serde_path_to_error::deserialize::<_, Review>(&mut serde_json::Deserializer::from_str(text))
-    else {
-        return BadReview::Lacks("objects with valid numbers and escapes");
-    };
-    let reason = error.inner().to_string();
-    let reason =
-        reason.rsplit_once(", expected ").map(|(_, expected)| format!("expected {expected}")).unwrap_or(reason);
-    BadReview::Malformed { path: error.path().to_string(), reason }
+
+    fn map(self, name: &'static str) -> Result<Self, BadReview> {
+        match self.json.at(&[name]) {
+            json @ (Json::Null | Json::Map(_)) => Ok(Self { json, name: Some(name) }),
+            _ => Err(self.error(name, "a map")),
+        }
+    }
+
+    fn text(self, name: &str) -> Result<&'a str, BadReview> {
+        match self.json.at(&[name]) {
+            Json::Null => Ok(""),
+            Json::Text(text) => Ok(text),
+            _ => Err(self.error(name, "a string")),
+        }
+    }
+
+    fn texts(self, name: &str) -> Result<Vec<String>, BadReview> {
+        let list = Some(self.json.at(&[name])).filter(|list| matches!(list, Json::Null | Json::List(_)));
+        let texts = list.and_then(|list| list.entries().iter().map(|text| text.as_str().map(str::to_owned)).collect());
+        texts.ok_or_else(|| self.error(name, "a list of strings"))
+    }
+
+    fn flag(self, name: &str) -> Result<bool, BadReview> {
+        match self.json.at(&[name]) {
+            Json::Null => Ok(false),
+            Json::Bool(value) => Ok(*value),
+            _ => Err(self.error(name, "true or false")),
+        }
+    }
+
+    #[cold]
+    fn error(self, field: &str, expected: &'static str) -> BadReview {
+        let names: Vec<_> = ["request"].into_iter().chain(self.name).chain([field]).collect();
+        BadReview::Malformed { path: names.join("."), expected }
+    }
+}
+
+/// Why the text could not be parsed. Only serde can say where.
+fn explain(text: &str) -> BadReview {
+    match serde_json::from_str::<IgnoredAny>(text) {
+        Err(syntax) => BadReview::NotJson(syntax),
+        Ok(_) if text.trim_start().starts_with('{') => BadReview::Lacks("valid numbers and escapes"),
+        Ok(_) => BadReview::WrongKind,
+    }
 }

@@ -56,7 +56,7 @@ impl Verdict {
     pub(super) fn allowing(object: ObjectId, version: &str, request: &Request<'_>) -> Self {
         let api_version = if object.group.is_empty() { version.to_owned() } else { [&object.group, version].join("/") };
         let user = request.user_info.username.clone();
-        Self { object, api_version, user, dry_run: request.is_dry_run(), allowed: true, ..Self::default() }
+        Self { object, api_version, user, dry_run: request.is_dry_run, allowed: true, ..Self::default() }
     }
 
     pub(super) fn new(

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::Deserialize;
 use serde_json::Value;
+use smallvec::{SmallVec, smallvec};
 
 use super::syntax::{Scanner, SyntaxError, write_field};
 
@@ -51,8 +52,12 @@ impl KeyPath {
     }
 
     /// Every value that the path leads to.
-    pub fn values<'t, T: Tree>(&self, entry: &'t T) -> smallvec::SmallVec<[&'t T; 2]> {
-        self.0.iter().fold(smallvec::smallvec![entry], |found, step| match step {
+    pub fn values<'t, T: Tree>(&self, entry: &'t T) -> SmallVec<[&'t T; 2]> {
+        // Nearly every key is one field.
+        if let [KeyStep::Field(name)] = self.0.as_slice() {
+            return entry.field(name).map_or_else(SmallVec::new, |value| SmallVec::from_buf_and_len([value; 2], 1));
+        }
+        self.0.iter().fold(smallvec![entry], |found, step| match step {
             KeyStep::Field(name) => found.into_iter().filter_map(|value| value.field(name)).collect(),
             KeyStep::EachEntry => found.into_iter().flat_map(Tree::entries).collect(),
         })

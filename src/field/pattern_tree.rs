@@ -90,7 +90,7 @@ impl<T> Default for Cursor<'_, T> {
 
 impl<T> Clone for Cursor<'_, T> {
     fn clone(&self) -> Self {
-        Self(self.0.clone())
+        Self(SmallVec::from_slice(&self.0))
     }
 }
 
@@ -132,8 +132,7 @@ impl<'t, T> Entered<'t, T> {
 impl<'t, T> Cursor<'t, T> {
     /// Starts matching `tree` from here, with its values before all others.
     pub fn enter_first(&mut self, tree: &'t PatternTree<T>) {
-        let others = std::mem::replace(self, Self::from_iter([tree]));
-        self.0.extend(others.0);
+        self.0.insert_from_slice(0, &Self::from_iter([tree]).0);
     }
 
     /// The values of the patterns that end here, in the order of their trees.

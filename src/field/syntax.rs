@@ -86,12 +86,13 @@ fn write_quoted(f: &mut fmt::Formatter<'_>, text: &str) -> fmt::Result {
 }
 
 fn is_bare(text: &str, punctuation: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || punctuation.as_bytes().contains(&byte))
 }
 
 pub(super) fn write_field(f: &mut fmt::Formatter<'_>, name: &str, is_first: bool) -> fmt::Result {
     if is_bare(name, "_-") {
-        return write!(f, "{}{name}", if is_first { "" } else { "." });
+        f.write_str(if is_first { "" } else { "." })?;
+        return f.write_str(name);
     }
     f.write_str("[")?;
     write_quoted(f, name)?;
@@ -111,7 +112,8 @@ pub fn one_line_json(value: &serde_json::Value) -> String {
 pub fn escape_controls(text: String) -> String {
     // YAML and some terminals also end a line at the separators, and the direction marks reorder what is shown.
     let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_unsafe) {
+    let is_printable_ascii = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if is_printable_ascii || !text.contains(is_unsafe) {
         return text;
     }
     let escape = |c: char| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };

@@ -1,7 +1,7 @@
 //! Kubernetes objects as the API server sends them: alone, or two in a review.
 
 use super::parser::{Parser, Role};
-use super::{Json, Reader};
+use super::{Arena, Json, Reader};
 
 /// An object without its `status`, which is never compared.
 #[derive(Debug, PartialEq)]
@@ -16,9 +16,9 @@ pub struct Content<'a> {
 
 impl<'a> Content<'a> {
     /// `None` if the text is no JSON object.
-    pub fn parse(text: &'a str) -> Option<Self> {
-        let mut parser = Parser::for_text(text);
-        Self::new(parser.single(&mut Reader::new(text), Role::Object)?, &mut parser)
+    pub fn parse(text: &'a str, arena: &'a Arena) -> Option<Self> {
+        let mut parser = Parser::for_text(text, arena);
+        Self::new(parser.single(&mut Reader::new(text, arena), Role::Object)?, &mut parser)
     }
 
     fn new(json: Json<'a>, parser: &mut Parser<'a>) -> Option<Self> {
@@ -28,38 +28,30 @@ impl<'a> Content<'a> {
     }
 }
 
-/// An `AdmissionReview`, with its objects taken out and parsed.
-#[derive(Default)]
+/// An `AdmissionReview`, with its objects taken out.
 pub struct SplitReview<'a> {
-    /// The review's text with a null in place of each object. That is small, and is left to serde.
-    pub envelope: String,
+    pub envelope: &'a Json<'a>,
     pub object: Option<Content<'a>>,
     pub old_object: Option<Content<'a>>,
 }
 
 impl<'a> SplitReview<'a> {
-    /// `None` if the text is not JSON, or has no request that is a map.
-    pub fn parse(text: &'a str) -> Option<Self> {
-        let mut review = Self { envelope: String::with_capacity(1024), ..Self::default() };
-        let (mut parser, mut uncopied) = (Parser::for_text(text), text);
-        Reader::new(text).each_field(|reader, name| {
-            if name != "request" {
-                return reader.skip().map(drop);
-            }
-            reader.each_field(|reader, name| {
-                let object = match &*name {
+    /// `None` unless the text is one JSON map.
+    pub fn parse(text: &'a str, arena: &'a Arena) -> Option<Self> {
+        let mut review = Self { envelope: &Json::Null, object: None, old_object: None };
+        let (mut parser, mut reader) = (Parser::for_text(text, arena), Reader::new(text, arena));
+        parser.map_read_by(&mut reader, "", |parser, reader, name| match (name, reader.peek()?) {
+            ("request", b'{') => parser.map_read_by(reader, name, |parser, reader, name| {
+                let object = match name {
                     "object" => &mut review.object,
                     "oldObject" => &mut review.old_object,
-                    _ => return reader.skip().map(drop),
+                    _ => return parser.field(reader, name, Role::Other),
                 };
-                review.envelope += reader.text_since(uncopied)?;
-                review.envelope += "null";
-                *object = Content::new(parser.one_of_pair(reader)?, &mut parser);
-                uncopied = reader.rest();
+                *object = Content::new(parser.one_of_pair(reader)?, parser);
                 Some(())
-            })
+            }),
+            _ => parser.field(reader, name, Role::Other),
         })?;
-        review.envelope += uncopied;
-        Some(review)
+        reader.peek().is_none().then_some(Self { envelope: arena.alloc(parser.take_last()?), ..review })
     }
 }

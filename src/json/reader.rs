@@ -2,17 +2,18 @@
 //!
 //! Only the structure is read here: serde_json reads numbers and escapes. Each step gives `None` on malformed text.
 
-use std::borrow::Cow;
-
+use super::Arena;
 use super::scan::{container_length, next_quote_or_backslash, string_length};
 
 pub struct Reader<'a> {
     rest: &'a str,
+    /// For the strings that have escapes.
+    arena: &'a Arena,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self { rest: text }
+    pub fn new(text: &'a str, arena: &'a Arena) -> Self {
+        Self { rest: text, arena }
     }
 
     /// The first byte of the next token.
@@ -47,7 +48,7 @@ impl<'a> Reader<'a> {
         self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     fn eat(&mut self, token: &str) -> bool {
         self.eat_text(token) || (self.peek().is_some() && self.eat_text(token))
     }
@@ -60,8 +61,8 @@ impl<'a> Reader<'a> {
     }
 
     /// Calls `read_value` with each field's name. It has to read or skip the field's value.
-    #[inline]
-    pub fn each_field(&mut self, mut read_value: impl FnMut(&mut Self, Cow<'a, str>) -> Option<()>) -> Option<()> {
+    #[inline(always)]
+    pub fn each_field(&mut self, mut read_value: impl FnMut(&mut Self, &'a str) -> Option<()>) -> Option<()> {
         self.each_between(["{", "}"], |reader| {
             let name = reader.string()?;
             reader.eat(":").then_some(())?;
@@ -89,23 +90,24 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn string(&mut self) -> Option<Cow<'a, str>> {
-        if let Some(within) = self.rest.strip_prefix('"') {
+    pub(super) fn string(&mut self) -> Option<&'a str> {
+        if let Some(within) = self.rest.strip_prefix("\"") {
             let (text, end) = within.split_at_checked(next_quote_or_backslash(within.as_bytes())?)?;
-            if let Some(rest) = end.strip_prefix('"') {
+            if let Some(rest) = end.strip_prefix("\"") {
                 self.rest = rest;
-                return Some(Cow::Borrowed(text));
+                return Some(text);
             }
         }
-        self.string_with_escapes_or_after_space().map(Cow::Owned)
+        self.string_with_escapes_or_after_space()
     }
 
     #[inline(never)]
-    fn string_with_escapes_or_after_space(&mut self) -> Option<String> {
+    fn string_with_escapes_or_after_space(&mut self) -> Option<&'a str> {
         self.peek().filter(|byte| *byte == b'"')?;
         let mut strings = serde_json::Deserializer::from_str(self.rest).into_iter();
-        let text = strings.next()?.ok()?;
-        self.take(strings.byte_offset()).and(Some(text))
+        let text: String = strings.next()?.ok()?;
+        self.take(strings.byte_offset())?;
+        Some(self.arena.alloc_str(&text))
     }
 
     /// The text of a number, `true`, `false` or `null`.

@@ -5,7 +5,7 @@ use wide::u8x16;
 const BLOCK_BYTES: usize = 64;
 
 /// The position of the first quote or backslash.
-#[inline]
+#[inline(always)]
 pub(super) fn next_quote_or_backslash(bytes: &[u8]) -> Option<usize> {
     // Most strings end within these bytes, where calling `memchr` would cost more than the search.
     for (number, chunk) in bytes.as_chunks().0.iter().take(3).enumerate() {
@@ -61,7 +61,10 @@ impl Nesting {
         let in_strings = self.in_strings(positions_of(block, b'"', 0) & !escaped);
         // `[` and `{` differ only in this bit, as do `]` and `}`.
         let opening = positions_of(block, b'{', 0x20) & !in_strings;
-        let mut brackets = opening | (positions_of(block, b'}', 0x20) & !in_strings);
+        let closing = positions_of(block, b'}', 0x20) & !in_strings;
+        // Most brackets in `fieldsV1` are those of a `{}`, which need no counting unless it is the outermost.
+        let empty = opening & closing >> 1 & !1;
+        let mut brackets = (opening | closing) & !(empty | empty << 1);
         while brackets != 0 {
             let position = brackets.trailing_zeros();
             self.depth = (self.depth + 2 * (opening >> position & 1) as usize).checked_sub(1)?;

@@ -4,56 +4,68 @@ use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 
-/// An empty one allocates nothing. Two that share their memory are equal without a look at it, which is how a
-/// comparison passes over what a write leaves alone.
+/// Two that share their memory are equal without a look at it, which is how a comparison passes over what a write
+/// leaves alone.
 #[derive(Debug, Clone)]
-pub struct Shared<T>(Option<Arc<[T]>>);
+pub enum Shared<'a, T> {
+    /// As it was parsed. An arena drops nothing, so only the parser may put values there: its values own nothing.
+    Parsed(&'a [T]),
+    /// Built or edited afterwards.
+    Built(Arc<Vec<T>>),
+}
 
-impl<T> Default for Shared<T> {
-    fn default() -> Self {
-        Self(None)
+impl<T> Shared<'_, T> {
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        std::ptr::eq::<[T]>(&**self, &**other)
     }
 }
 
-impl<T> Deref for Shared<T> {
+impl<T> Deref for Shared<'_, T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        self.0.as_deref().unwrap_or_default()
+        match self {
+            Self::Parsed(items) => items,
+            Self::Built(items) => items,
+        }
     }
 }
 
-impl<T> FromIterator<T> for Shared<T> {
+impl<T> From<Vec<T>> for Shared<'_, T> {
+    fn from(items: Vec<T>) -> Self {
+        Self::Built(Arc::new(items))
+    }
+}
+
+impl<T> FromIterator<T> for Shared<'_, T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        let items = items.into_iter();
-        Self((items.size_hint().1 != Some(0)).then(|| items.collect()))
+        Vec::from_iter(items).into()
     }
 }
 
-impl<T: PartialEq> PartialEq for Shared<T> {
+impl<T: PartialEq> PartialEq for Shared<'_, T> {
     fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq::<[T]>(&**self, &**other) || **self == **other
+        self.is_shared_with(other) || **self == **other
     }
 }
 
-impl<T: Eq> Eq for Shared<T> {}
+impl<T: Eq> Eq for Shared<'_, T> {}
 
-impl<T: Hash> Hash for Shared<T> {
+impl<T: Hash> Hash for Shared<'_, T> {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (**self).hash(state);
     }
 }
 
-impl<T: Clone> Shared<T> {
-    /// Copies the slice first if another tree holds it too.
-    pub fn to_mut(&mut self) -> &mut [T] {
-        self.0.as_mut().map(Arc::make_mut).unwrap_or_default()
-    }
-
-    /// Changes its length, which always takes a copy.
-    pub fn edit(&mut self, change: impl FnOnce(&mut Vec<T>)) {
-        let mut items = self.to_vec();
-        change(&mut items);
-        *self = items.into_iter().collect();
+impl<T: Clone> Shared<'_, T> {
+    /// Copies the slice first if another tree may hold it too.
+    pub fn to_mut(&mut self) -> &mut Vec<T> {
+        match self {
+            Self::Built(items) => Arc::make_mut(items),
+            Self::Parsed(items) => {
+                *self = items.to_vec().into();
+                self.to_mut()
+            }
+        }
     }
 }

@@ -93,11 +93,12 @@ proptest! {
         let (new, old) = (object.spell(&mut 0, None), object.spell(&mut countdown, replacement.as_ref()));
         for (first, second) in [(&new, &old), (&old, &new)] {
             let text = format!(r#"{{"a":[{{"object":1}}], "request":{{"uid":"7","object":{first},"oldObject": {second},"z":"}}"}}}}"#);
-            let review = SplitReview::parse(&text).unwrap();
+            let arena = Arena::new();
+            let review = SplitReview::parse(&text, &arena).unwrap();
             assert_read_plainly(&review.object.unwrap(), first);
             assert_read_plainly(&review.old_object.unwrap(), second);
-            let rest = json!({"a": [{"object": 1}], "request": {"uid": "7", "object": null, "oldObject": null, "z": "}"}});
-            prop_assert_eq!(serde_json::from_str::<Value>(&review.envelope).unwrap(), rest);
+            let rest = json!({"a": [{"object": 1}], "request": {"uid": "7", "z": "}"}});
+            prop_assert_eq!(review.envelope.to_value(), rest);
         }
     }
 
@@ -106,15 +107,16 @@ proptest! {
     fn skipping_a_value_ends_where_it_does(object in object(), padding in 0..64_usize) {
         let value = format!("[{}{}]", " ".repeat(padding), object.spell(&mut 0, None));
         let text = format!(r#"{value},"]"]"#);
-        prop_assert_eq!(Reader::new(&text).skip(), Some(&*value));
-        prop_assert_eq!(Reader::new(&value[..value.len() - 1]).skip(), None);
+        let arena = Arena::new();
+        prop_assert_eq!(Reader::new(&text, &arena).skip(), Some(&*value));
+        prop_assert_eq!(Reader::new(&value[..value.len() - 1], &arena).skip(), None);
     }
 
     #[test]
     fn text_that_is_cut_short_is_refused(object in object(), end: Index) {
         let text = object.spell(&mut 0, None);
         let cut = &text[..text.floor_char_boundary(end.index(text.len()))];
-        prop_assert!(Json::parse(cut).is_none() && Content::parse(cut).is_none());
+        prop_assert!(Json::parse(cut, &Arena::new()).is_none() && Content::parse(cut, &Arena::new()).is_none());
     }
 }
 
@@ -122,7 +124,8 @@ proptest! {
 fn what_an_update_leaves_alone_is_parsed_once() {
     let object = |image| format!(r#"{{"spec":{{"a":{{"image":"{image}","env":[1]}},"b":[2]}}}}"#);
     let text = format!(r#"{{"request":{{"object":{},"oldObject":{}}}}}"#, object("new"), object("old"));
-    let review = SplitReview::parse(&text).unwrap();
+    let arena = Arena::new();
+    let review = SplitReview::parse(&text, &arena).unwrap();
     let (new, old) = (review.object.unwrap().json, review.old_object.unwrap().json);
     for path in [&["spec", "a", "env"][..], &["spec", "b"]] {
         assert!(std::ptr::eq(new.at(path).entries(), old.at(path).entries()), "{path:?}");
@@ -134,13 +137,14 @@ fn what_an_update_leaves_alone_is_parsed_once() {
 fn what_nests_too_deep_stays_text() {
     let nested = |innermost| format!("{}{innermost}{}", r#"{"a":"#.repeat(100_000), "}".repeat(100_000));
     let (one, other) = (nested(1), nested(2));
-    let [one, other] = [&one, &other].map(|text| Content::parse(text).unwrap());
+    let arena = Arena::new();
+    let [one, other] = [&one, &other].map(|text| Content::parse(text, &arena).unwrap());
     assert!(one.is_too_deep && one.json != other.json);
 }
 
 #[test]
 fn malformed_text_is_refused() {
     for text in ["", "{a:1}", r#"{"a" 1}"#, r#"{"a":1,}"#, "[1 2]", "[1}", "[01]", "[tru]", r#"["\x"]"#, r#"["\"#] {
-        assert_eq!(Json::parse(text), None, "{text}");
+        assert_eq!(Json::parse(text, &Arena::new()), None, "{text}");
     }
 }

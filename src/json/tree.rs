@@ -3,16 +3,19 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::ops::Deref;
 
 use serde_json::{Number, Value};
 
-use super::Reader;
 use super::parser::{Parser, Role};
 use super::shared::Shared;
+use super::{Arena, Reader};
 use crate::field::{Step, Tree};
 
 /// Up to this many fields, testing each name for equality is quicker than a binary search.
 pub const MAX_SCANNED_FIELDS: usize = 16;
+
+pub type Field<'a> = (Cow<'a, str>, Json<'a>);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub enum Json<'a> {
@@ -21,49 +24,31 @@ pub enum Json<'a> {
     Bool(bool),
     Number(Number),
     Text(Cow<'a, str>),
-    List(Shared<Json<'a>>),
+    List(Shared<'a, Json<'a>>),
     /// Sorted by name, and each name occurs once.
-    Map(Shared<(Cow<'a, str>, Json<'a>)>),
+    Map(Shared<'a, Field<'a>>),
 }
 
 impl<'a> Json<'a> {
     /// Parses the value that the text starts with. `None` if that is not JSON.
-    pub fn parse(text: &'a str) -> Option<Self> {
-        Parser::for_text(text).single(&mut Reader::new(text), Role::Other)
+    pub fn parse(text: &'a str, arena: &'a Arena) -> Option<Self> {
+        Parser::for_text(text, arena).single(&mut Reader::new(text, arena), Role::Other)
     }
 
-    pub fn map(mut fields: Vec<(Cow<'a, str>, Self)>) -> Self {
-        Self::map_of_tail(&mut fields, 0)
+    pub fn map(mut fields: Vec<Field<'a>>) -> Self {
+        let distinct = sort_by_name(&mut fields).len();
+        fields.truncate(distinct);
+        Self::Map(fields.into())
     }
 
-    /// Takes the fields from `first` on. Of two with one name, the later one counts.
-    pub(super) fn map_of_tail(fields: &mut Vec<(Cow<'a, str>, Self)>, first: usize) -> Self {
-        let tail = fields.get_mut(first..).unwrap_or_default();
-        let is_in_order =
-            |tail: &[(Cow<'a, str>, Self)]| tail.is_sorted_by(|one, other| order(&one.0, &other.0).is_lt());
-        if !is_in_order(tail) {
-            tail.sort_by(|one, other| order(&one.0, &other.0));
-            if !is_in_order(tail) {
-                return Self::map_with_repeated_names(fields.drain(first..));
-            }
-        }
-        Self::Map(fields.drain(first..).collect())
-    }
-
-    fn map_with_repeated_names(sorted: impl DoubleEndedIterator<Item = (Cow<'a, str>, Self)>) -> Self {
-        let mut latest_first: Vec<_> = sorted.rev().collect();
-        latest_first.dedup_by(|earlier, later| earlier.0 == later.0);
-        Self::Map(latest_first.into_iter().rev().collect())
-    }
-
-    pub fn fields(&self) -> &[(Cow<'a, str>, Self)] {
+    pub fn fields(&self) -> &[Field<'a>] {
         match self {
             Self::Map(fields) => fields,
             _ => &[],
         }
     }
 
-    pub fn named_field(&self, name: &str) -> Option<&(Cow<'a, str>, Self)> {
+    pub fn named_field(&self, name: &str) -> Option<&Field<'a>> {
         let fields = self.fields();
         if fields.len() <= MAX_SCANNED_FIELDS {
             return fields.iter().find(|(known, _)| known == name);
@@ -71,14 +56,23 @@ impl<'a> Json<'a> {
         fields.get(self.position_of(name).ok()?)
     }
 
-    /// The names of the fields that only one of two maps has, or whose values differ. They come sorted.
+    /// A quicker `==` that looks into no map or list, so it knows only those to be equal that the two trees share.
+    pub fn is_plainly(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Map(these), Self::Map(those)) => these.is_shared_with(those),
+            (Self::List(these), Self::List(those)) => these.is_shared_with(those),
+            _ => self == other,
+        }
+    }
+
+    /// The names of the fields that only one of two maps has, or whose values may differ. They come sorted.
     pub fn fields_unlike<'s>(&'s self, other: &'s Self) -> impl Iterator<Item = &'s str> {
         let (mut these, mut those) = (self.fields().iter().peekable(), other.fields().iter().peekable());
         std::iter::from_fn(move || {
             loop {
                 let (name, _) = match (these.peek(), those.peek()) {
                     (Some(one), Some(other)) if one.0 == other.0 => match these.next().zip(those.next())? {
-                        (one, other) if one.1 == other.1 => continue,
+                        (one, other) if one.1.is_plainly(&other.1) => continue,
                         (one, _) => one,
                     },
                     (Some(one), Some(other)) if one.0 > other.0 => those.next()?,
@@ -103,7 +97,7 @@ impl<'a> Json<'a> {
         let position = self.position_of(name).unwrap_or_else(|position| {
             let mut fields = self.fields().to_vec();
             fields.insert(position, (name.to_owned().into(), Self::Null));
-            *self = Self::Map(fields.into_iter().collect());
+            *self = Self::Map(fields.into());
             position
         });
         match self {
@@ -123,16 +117,14 @@ impl<'a> Json<'a> {
 
     /// Takes out a field by its name, or a list entry by its index.
     pub fn remove(&mut self, token: &str) -> Option<Self> {
-        let mut removed = None;
         match (self.position_of(token), self) {
-            (Ok(position), Self::Map(fields)) => fields.edit(|fields| removed = Some(fields.remove(position).1)),
+            (Ok(position), Self::Map(fields)) => Some(fields.to_mut().remove(position).1),
             (_, Self::List(entries)) => {
                 let index = token.parse().ok().filter(|index| *index < entries.len())?;
-                entries.edit(|entries| removed = Some(entries.remove(index)));
+                Some(entries.to_mut().remove(index))
             }
-            _ => {}
+            _ => None,
         }
-        removed
     }
 
     /// Sets or removes the value at a path. A new entry goes to `position` in its list, or else to the end. It changes
@@ -152,7 +144,7 @@ impl<'a> Json<'a> {
             (Step::Entry(_), None, Some(value)) if rest.is_empty() => {
                 let mut entries = self.entries().to_vec();
                 entries.insert(position.unwrap_or(usize::MAX).min(entries.len()), value);
-                *self = Self::List(entries.into_iter().collect());
+                *self = Self::List(entries.into());
             }
             _ => {}
         }
@@ -220,10 +212,29 @@ impl<'a> Json<'a> {
     }
 }
 
-/// The order of `str`. Most names differ in their first byte, which spares the call of `memcmp`.
+/// Sorts the fields, and returns those that count, which stand first. Of two with one name, that is the later one.
+pub(super) fn sort_by_name<N: Deref<Target = str>, V>(fields: &mut [(N, V)]) -> &[(N, V)] {
+    let mut repeats_a_name = false;
+    fields.sort_by(|one, other| {
+        let order = order(&one.0, &other.0);
+        repeats_a_name |= order.is_eq();
+        order
+    });
+    if !repeats_a_name {
+        return fields;
+    }
+    let mut last = 0;
+    for position in 1..fields.len() {
+        last += usize::from(*fields[last].0 != *fields[position].0);
+        fields.swap(last, position);
+    }
+    &fields[..=last]
+}
+
+/// The order of `str`. Most names differ early, where calling `memcmp` would cost more than the comparison.
 #[inline]
 fn order(one: &str, other: &str) -> Ordering {
-    one.as_bytes().first().cmp(&other.as_bytes().first()).then_with(|| one.cmp(other))
+    one.bytes().cmp(other.bytes())
 }
 
 impl From<&Value> for Json<'_> {

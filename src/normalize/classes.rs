@@ -4,12 +4,12 @@ use std::hash::{BuildHasher, Hasher};
 
 use foldhash::HashMap;
 use foldhash::quality::{FoldHasher, RandomState};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Normalized;
 
 /// What is numbered: one list entry, or the values of its keys, with `None` between keys.
-type Parts<'n, 'a> = SmallVec<[Option<&'n Normalized<'a>>; 4]>;
+pub type Parts<'n, 'a> = SmallVec<[Option<&'n Normalized<'a>>; 4]>;
 
 #[derive(Default)]
 pub struct Classes<'n, 'a> {
@@ -24,15 +24,14 @@ impl<'n, 'a> Classes<'n, 'a> {
     }
 
     pub fn of(&mut self, value: &'n Normalized<'a>) -> usize {
-        self.of_parts([Some(value)])
+        self.of_parts(smallvec![Some(value)])
     }
 
     pub fn of_each(&mut self, values: &'n [Normalized<'a>]) -> Vec<usize> {
         values.iter().map(|value| self.of(value)).collect()
     }
 
-    pub fn of_parts(&mut self, parts: impl IntoIterator<Item = Option<&'n Normalized<'a>>>) -> usize {
-        let parts: Parts = parts.into_iter().collect();
+    pub fn of_parts(&mut self, parts: Parts<'n, 'a>) -> usize {
         let mut hasher: FoldHasher = self.seed.build_hasher();
         parts.iter().for_each(|part| hasher.write_u64(part.map_or(0, Normalized::fingerprint)));
         let candidates = self.by_hash.entry(hasher.finish()).or_default();

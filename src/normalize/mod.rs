@@ -16,7 +16,7 @@ mod round_trip;
 mod scalar;
 mod value;
 
-pub use classes::Classes;
+pub use classes::{Classes, Parts};
 pub use conversion::converted;
 pub use read::Normalizer;
 pub use round_trip::{differ_only_in_zeros, is_round_trip};

@@ -47,7 +47,7 @@ pub(super) struct FieldTraits {
 
 impl<'a> Place<'a> {
     pub fn root(settings: Settings<'a>, schema: Option<TypeRef<'a>>, facts: Cursor<'a, Fact>, is_go: bool) -> Self {
-        let place = Self {
+        let mut place = Self {
             settings,
             schema,
             embedded: None,
@@ -59,12 +59,15 @@ impl<'a> Place<'a> {
             nested_defaults: 0,
             field: FieldTraits::default(),
         };
-        place.with_facts_applied(&Json::Null)
+        place.apply_facts(&Json::Null);
+        place
     }
 
     pub fn of_entry(&self, index: usize, entry: &Json<'_>) -> Self {
         let (schema, embedded) = (self.schema.and_then(TypeRef::element), self.embedded.and_then(TypeRef::element));
-        self.below(schema, embedded, self.facts.entry(index, &[entry])).with_facts_applied(entry)
+        let mut place = self.below(schema, embedded, self.facts.entry(index, &[entry]));
+        place.apply_facts(entry);
+        place
     }
 
     /// `None` if the server prunes the field.
@@ -90,14 +93,16 @@ impl<'a> Place<'a> {
             is_map_value: field.is_none(),
             is_image: name == "image" && self.embedded.or(self.schema).is_some_and(is_container_type),
         };
-        Some(place.with_facts_applied(value))
+        place.apply_facts(value);
+        Some(place)
     }
 
     /// Even a custom resource's metadata is held in Go types.
     pub fn of_metadata(&self) -> Self {
         let mut place = self.below(built_in_type("meta.v1.ObjectMeta"), None, self.facts.field("metadata"));
         (place.is_go, place.field.drops_zero) = (true, true);
-        place.with_facts_applied(&Json::Null)
+        place.apply_facts(&Json::Null);
+        place
     }
 
     fn below(&self, schema: Option<TypeRef<'a>>, embedded: Option<TypeRef<'a>>, facts: Cursor<'a, Fact>) -> Self {
@@ -105,7 +110,7 @@ impl<'a> Place<'a> {
     }
 
     /// Takes in what the rules say of this place and of its type.
-    fn with_facts_applied(mut self, value: &Json<'_>) -> Self {
+    fn apply_facts(&mut self, value: &Json<'_>) {
         let mut measure = None;
         for fact in self.facts.values() {
             match fact {
@@ -125,7 +130,6 @@ impl<'a> Place<'a> {
         if let Some(facts) = typed.and_then(|typed| self.settings.type_facts.get(typed.this.name.as_ref()?)) {
             self.facts.enter_first(facts);
         }
-        self
     }
 
     pub fn list_shape(&self) -> Shape<'a> {

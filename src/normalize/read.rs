@@ -128,14 +128,17 @@ impl<'a> Place<'a> {
         self.computed(Some(source)).map_or(Some(&[][..]), |computed| computed.fields).filter(|_| !has_condition)
     }
 
-    /// Reads one field of a map as reading the whole map would. `coupled` are its [`Self::coupled_fields`].
-    pub(super) fn read_field(&self, source: &'a Json<'a>, name: &str, coupled: &[&str]) -> Option<Normalized<'a>> {
-        if !coupled.contains(&name) && !self.has_default_for(name) {
-            return source.field(name).and_then(|written| self.written_field(name, written));
+    /// Reads one field of a map as reading the whole map would. It must not be one of [`Self::coupled_fields`].
+    pub(super) fn read_field(&self, source: &'a Json<'a>, name: &str) -> Option<Normalized<'a>> {
+        if self.has_default_for(name) {
+            return self.read_together(source, &[name]).remove(name);
         }
-        let names = if coupled.contains(&name) { coupled } else { &[name] };
+        self.written_field(name, source.field(name)?)
+    }
+
+    pub(super) fn read_together(&self, source: &'a Json<'a>, names: &[&str]) -> Fields<'a> {
         let written = names.iter().filter_map(|name| source.named_field(name));
-        self.completed(self.written_fields(written), Some(source), |name| names.contains(&name)).remove(name)
+        self.completed(self.written_fields(written), Some(source), |name| names.contains(&name))
     }
 
     fn has_default_for(&self, name: &str) -> bool {

@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 
 use serde_json::Value;
 use smallvec::SmallVec;
+use smol_str::SmolStr;
 
 use super::place::Place;
 use crate::field::{Cursor, GoDuration, Quantity, Tree};
@@ -43,7 +44,7 @@ struct Unread<'a> {
 
 #[derive(Clone)]
 struct ReadField<'a> {
-    name: SmallVec<[u8; 32]>,
+    name: SmolStr,
     value: Option<Normalized<'a>>,
 }
 
@@ -190,13 +191,22 @@ impl<'a> Normalized<'a> {
     /// `None` if the map has to be read whole.
     fn field_read_alone(&self, name: &str) -> Option<&ReadField<'a>> {
         let (unread, source) = (self.unread.as_ref().filter(|_| self.meaning.get().is_none())?, self.source?);
-        let is_for_name = |read: &ReadField<'_>| read.name.as_slice() == name.as_bytes();
-        let cell = unread.fields.iter().find(|cell| cell.get().is_none_or(|read| is_for_name(read)))?;
-        if let Some(read) = cell.get() {
+        let read_before = || unread.fields.iter().map_while(OnceCell::get).find(|read| read.name == name);
+        if let Some(read) = read_before() {
             return Some(read);
         }
-        let value = unread.place.read_field(source, name, unread.place.coupled_fields(source)?);
-        Some(cell.get_or_init(|| Box::new(ReadField { name: SmallVec::from_slice(name.as_bytes()), value })))
+        let mut free = unread.fields.iter().filter(|cell| cell.get().is_none());
+        let (cell, coupled) = (free.next()?, unread.place.coupled_fields(source)?);
+        let read = |name: &str, value| Box::new(ReadField { name: SmolStr::new(name), value });
+        if !coupled.contains(&name) {
+            return Some(cell.get_or_init(|| read(name, unread.place.read_field(source, name))));
+        }
+        // The fields that come with it are usually asked for next.
+        let mut together = unread.place.read_together(source, coupled);
+        for (other, cell) in coupled.iter().filter(|other| **other != name).zip(free) {
+            cell.get_or_init(|| read(other, together.remove(other)));
+        }
+        Some(cell.get_or_init(|| read(name, together.remove(name))))
     }
 
     pub fn list(&self) -> Option<&List<'a>> {

@@ -8,23 +8,26 @@ use std::cell::OnceCell;
 
 use foldhash::HashMap;
 use serde_json::{Map, Value};
+use smol_str::SmolStr;
 
 use crate::field::Tree;
-use crate::json::{Json, MAX_SCANNED_FIELDS, Reader};
+use crate::json::{Arena, Json, MAX_SCANNED_FIELDS, Reader};
 
 /// As deep as an object is parsed.
 const MAX_DEPTH: u8 = 125;
+/// Up to this many entries, trying each is quicker than building an index.
+const MAX_SCANNED_ENTRIES: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct FieldSet {
     /// Whether this value itself is in the set (`.`), whatever its children are.
     pub(super) is_member: bool,
     /// Sorted by step. No child is an empty set.
-    children: Vec<(String, FieldSet)>,
+    children: Vec<(SmolStr, FieldSet)>,
     entries: OnceCell<Box<EntryIndex>>,
 }
 
-/// The positions among a list's children, so that an entry is found without a search.
+/// The positions among a long list's children, so that an entry is found without a search.
 #[derive(Clone, Default)]
 struct EntryIndex {
     /// A list's keys are the same throughout, but for those that an entry leaves out.
@@ -40,7 +43,7 @@ impl PartialEq for FieldSet {
 }
 
 impl FieldSet {
-    pub(super) fn new(is_member: bool, mut children: Vec<(String, Self)>) -> Self {
+    pub(super) fn new(is_member: bool, mut children: Vec<(SmolStr, Self)>) -> Self {
         children.retain(|(_, child)| !child.is_empty());
         children.sort_unstable_by(|one, other| one.0.cmp(&other.0));
         Self { is_member, children, entries: OnceCell::new() }
@@ -48,7 +51,7 @@ impl FieldSet {
 
     /// Malformed text is the empty set, as it is for the API server.
     pub(super) fn parse(fields_v1: &str) -> Self {
-        Self { is_member: false, ..Self::read(&mut Reader::new(fields_v1), 0).unwrap_or_default() }
+        Self { is_member: false, ..Self::read(&mut Reader::new(fields_v1, &Arena::new()), 0).unwrap_or_default() }
     }
 
     fn read(reader: &mut Reader<'_>, depth: u8) -> Option<Self> {
@@ -58,9 +61,9 @@ impl FieldSet {
         }
         reader.each_field(|reader, step| {
             let child = Self::read(reader, depth + 1)?;
-            match &*step {
+            match step {
                 "." => has_dot = true,
-                _ => children.push((step.into_owned(), child)),
+                _ => children.push((step.into(), child)),
             }
             Some(())
         })?;
@@ -104,15 +107,24 @@ impl FieldSet {
     }
 
     /// The step that names a list's entry, the entry's keys, and the set within the entry.
-    pub(super) fn entry<'s>(&'s self, entry: &'s Json<'s>) -> Option<(&'s str, &'s Json<'s>, &'s Self)> {
-        let index = self.entries.get_or_init(|| Box::new(EntryIndex::of(self)));
-        let (by_keys, by_value): (&HashMap<Json<'s>, _>, &HashMap<Json<'s>, _>) = (&index.by_keys, &index.by_value);
-        let keyed = index.key_names.iter().find_map(|names| {
-            let keys = names.iter().map(|name| entry.named_field(name).cloned());
-            by_keys.get_key_value(&Json::Map(keys.collect::<Option<_>>()?))
-        });
-        let (keys, position) = keyed.or_else(|| by_value.get_key_value(entry))?;
-        self.children.get(*position).map(|(step, child)| (step.as_str(), keys, child))
+    pub(super) fn entry<'s: 'k, 'k>(
+        &'s self,
+        entry: &Json<'k>,
+        arena: &'k Arena,
+    ) -> Option<(&'s str, Json<'k>, &'s Self)> {
+        let candidates = match self.children.len() {
+            ..=MAX_SCANNED_ENTRIES => &self.children[..],
+            _ => {
+                let position = self.entries.get_or_init(|| Box::new(EntryIndex::of(self))).position_of(entry)?;
+                self.children.get(position..=position)?
+            }
+        };
+        candidates.iter().find_map(|(step, child)| {
+            let named = Json::parse(step.get(2..)?, arena)?;
+            let has_keys = || named.fields().iter().all(|(name, key)| entry.field(name) == Some(key));
+            let is_named = (step.starts_with("k:") && has_keys()) || (step.starts_with("v:") && named == *entry);
+            is_named.then_some((step.as_str(), named, child))
+        })
     }
 
     pub fn union(&self, other: &Self) -> Self {
@@ -130,10 +142,10 @@ impl FieldSet {
     fn combine(&self, other: &Self, is_kept: fn(bool, bool) -> bool) -> Self {
         let (empty, mut children) = (Self::default(), Vec::new());
         for (step, own) in self.children() {
-            children.push((step.to_owned(), own.combine(other.child(step).unwrap_or(&empty), is_kept)));
+            children.push((step.into(), own.combine(other.child(step).unwrap_or(&empty), is_kept)));
         }
         for (step, others) in other.children().filter(|(step, _)| self.child(step).is_none()) {
-            children.push((step.to_owned(), empty.combine(others, is_kept)));
+            children.push((step.into(), empty.combine(others, is_kept)));
         }
         Self::new(is_kept(self.is_member, other.is_member), children)
     }
@@ -141,9 +153,9 @@ impl FieldSet {
 
 impl EntryIndex {
     fn of(list: &FieldSet) -> Self {
-        let mut index = Self::default();
+        let (mut index, arena) = (Self::default(), Arena::new());
         for (position, (step, _)) in list.children().enumerate() {
-            let Some(named) = step.get(2..).and_then(Json::parse) else { continue };
+            let Some(named) = step.get(2..).and_then(|text| Json::parse(text, &arena)) else { continue };
             if step.starts_with("v:") {
                 index.by_value.insert(named.to_static(), position);
             } else if step.starts_with("k:") {
@@ -156,11 +168,20 @@ impl EntryIndex {
         }
         index
     }
+
+    fn position_of<'s>(&'s self, entry: &Json<'s>) -> Option<usize> {
+        let (by_keys, by_value): (&HashMap<Json<'s>, _>, &HashMap<Json<'s>, _>) = (&self.by_keys, &self.by_value);
+        let keyed = self.key_names.iter().find_map(|names| {
+            let keys = names.iter().map(|name| entry.named_field(name).cloned());
+            by_keys.get(&Json::Map(keys.collect::<Option<_>>()?))
+        });
+        keyed.or_else(|| by_value.get(entry)).copied()
+    }
 }
 
 /// The values that each step of a set names within these values. A repeated key names several.
 pub(super) fn named_values<'v>(set: &'v FieldSet, values: &[&'v Json<'v>]) -> HashMap<&'v str, Vec<&'v Json<'v>>> {
-    let mut named = HashMap::<_, Vec<_>>::default();
+    let (mut named, arena) = (HashMap::<_, Vec<_>>::default(), Arena::new());
     for value in values {
         for (step, _) in set.children() {
             if let Some(field) = step.strip_prefix("f:").and_then(|name| value.field(name)) {
@@ -168,7 +189,7 @@ pub(super) fn named_values<'v>(set: &'v FieldSet, values: &[&'v Json<'v>]) -> Ha
             }
         }
         for entry in value.entries() {
-            if let Some((step, ..)) = set.entry(entry) {
+            if let Some((step, ..)) = set.entry(entry, &arena) {
                 named.entry(step).or_default().push(entry);
             }
         }

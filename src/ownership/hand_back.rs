@@ -89,7 +89,7 @@ impl Patched<'_> {
         let mut children = Vec::new();
         for (step, child) in set.children() {
             let values = named.each_ref().map(|named| named.get(step).map_or(&[][..], Vec::as_slice));
-            children.push((step.to_owned(), self.restored(child, values)));
+            children.push((step.into(), self.restored(child, values)));
         }
         // Where a map's fields have owners of their own, owning the map (`.`) covers only its presence, not its value.
         let has_stored_value = || stored.iter().zip(patched).all(|(old, new)| (self.is_as_stored)(old, new));
@@ -114,7 +114,7 @@ fn within_single_values<'v>(
     for (step, child) in unowned.children() {
         let Some(values) = named.get(step) else { continue };
         let [own, all] = [own, all].map(|set| set.child(step).unwrap_or(&empty));
-        children.push((step.to_owned(), within_single_values(child, own, all, values, is_single_value)));
+        children.push((step.into(), within_single_values(child, own, all, values, is_single_value)));
     }
     FieldSet::new(unowned.is_member && is_within, children)
 }

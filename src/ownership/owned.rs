@@ -6,7 +6,7 @@ use json_patch::jsonptr::Pointer;
 
 use super::FieldSet;
 use crate::field::Tree;
-use crate::json::Json;
+use crate::json::{Arena, Json};
 
 /// A field that the server derives, and the one that was sent. After a server-side apply only the latter has an owner:
 /// <https://github.com/kubernetes/kubernetes/issues/108008>.
@@ -27,22 +27,22 @@ pub enum Owned {
 impl FieldSet {
     /// How the set holds the field that the pointer names in the object.
     pub fn owns(&self, object: &Json<'_>, pointer: &Pointer, is_atomic: IsAtomic<'_>) -> Option<Owned> {
-        Walk { path: Vec::new(), is_atomic }.owns(self, object, pointer)
+        Walk { path: Vec::new(), is_atomic, arena: &Arena::new() }.owns(self, object, pointer)
     }
 
     /// The object with only the fields in the set.
     pub fn extract<'a>(&self, object: &Json<'a>, is_atomic: IsAtomic<'_>) -> Json<'a> {
-        Walk { path: Vec::new(), is_atomic }.extract_fields(self, object, &Json::Null)
+        Walk { path: Vec::new(), is_atomic, arena: &Arena::new() }.extract_fields(self, object, &Json::Null)
     }
 
     /// The part of the set at and below the pointer.
     pub(super) fn below(&self, object: &Json<'_>, pointer: &Pointer) -> Option<Self> {
         let Some((token, rest)) = pointer.split_front() else { return Some(self.clone()) };
         let (step, child, value) = match object.field(&token.decoded()) {
-            Some(field) => (format!("f:{}", token.decoded()), self.field(&token.decoded())?, field),
+            Some(field) => (format!("f:{}", token.decoded()).into(), self.field(&token.decoded())?, field),
             None => {
                 let entry = object.entries().get(token.decoded().parse::<usize>().ok()?)?;
-                self.entry(entry).map(|(step, _, child)| (step.to_owned(), child, entry))?
+                self.entry(entry, &Arena::new()).map(|(step, _, child)| (step.into(), child, entry))?
             }
         };
         Some(Self::new(false, vec![(step, child.below(value, rest)?)]))
@@ -61,6 +61,8 @@ impl FieldSet {
 struct Walk<'o, 's> {
     path: Vec<Option<&'o str>>,
     is_atomic: IsAtomic<'s>,
+    /// For the keys of entries.
+    arena: &'s Arena,
 }
 
 impl<'o> Walk<'o, '_> {
@@ -81,7 +83,7 @@ impl<'o> Walk<'o, '_> {
         }
         let entry = value.entries().get(token.decoded().parse::<usize>().ok()?)?;
         self.path.push(None);
-        self.owns(set.entry(entry)?.2, entry, rest)
+        self.owns(set.entry(entry, self.arena)?.2, entry, rest)
     }
 
     fn extract<'a>(&mut self, set: &FieldSet, step: Option<&'o str>, value: &'o Json<'a>, keys: &Json<'_>) -> Json<'a> {
@@ -91,9 +93,10 @@ impl<'o> Walk<'o, '_> {
             Json::List(entries) => {
                 let mut owned = Vec::with_capacity(entries.len());
                 for entry in entries.iter() {
-                    owned.extend(set.entry(entry).map(|(_, keys, within)| self.extract(within, None, entry, keys)));
+                    let named = set.entry(entry, self.arena);
+                    owned.extend(named.map(|(_, keys, within)| self.extract(within, None, entry, &keys)));
                 }
-                Json::List(owned.into_iter().collect())
+                Json::List(owned.into())
             }
             _ => self.extract_fields(set, value, keys),
         };
@@ -111,6 +114,6 @@ impl<'o> Walk<'o, '_> {
                 owned.push((name.clone(), field.clone()));
             }
         }
-        Json::Map(owned.into_iter().collect())
+        Json::Map(owned.into())
     }
 }

@@ -17,6 +17,10 @@ pub enum Operation {
 }
 
 impl Operation {
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Create, Self::Update, Self::Delete, Self::Connect].into_iter().find(|known| known.as_str() == name)
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Create => "CREATE",

@@ -36,12 +36,15 @@ impl Policy {
     pub fn rules(&self, subject: &Subject<'_>) -> Rules<'_> {
         // A pack knows its controller by the account's name alone, which a person can give any account.
         let by_hand = subject.manager.filter(|manager| subject.user.is_some() && self.writers.is_people_tool(manager));
-        let of_packs = rules_for_group(&subject.id.group).iter().copied().filter(|rule| {
+        let candidates = rules_for_group(&subject.id.group);
+        let of_packs = candidates.iter().copied().filter(|rule| {
             rule.matcher.matches(subject)
                 && !by_hand.is_some_and(|manager| rule.matcher.is_for_account_without(manager))
         });
         let own = self.config.rules.iter().filter(|rule| rule.matcher.matches(subject));
-        Rules { config: &self.config, matched: of_packs.chain(own).collect() }
+        let mut matched = Vec::with_capacity(candidates.len());
+        matched.extend(of_packs.chain(own));
+        Rules { config: &self.config, matched }
     }
 }
 

@@ -85,7 +85,10 @@ impl Kind {
 
     /// Whether two versions are known to put the same things in different fields.
     pub fn differs_in_shape(&self, one: &str, other: &str) -> bool {
+        if one == other || !self.converts {
+            return false;
+        }
         let (Some(one), Some(other)) = (self.version(one), self.version(other)) else { return false };
-        self.converts && one.name != other.name && !(self.custom && one.types.has_the_shape_of(&other.types))
+        !(self.custom && one.types.has_the_shape_of(&other.types))
     }
 }

@@ -7,10 +7,13 @@ use serde::Serialize;
 use super::limits::Allowance;
 use super::logged_write::{commit, log};
 use crate::decision::{API_VERSION, BadReview, Phase, Request, Verdict};
+use crate::json::Arena;
 use crate::state::State;
 
 /// Keeps an audit event small whatever the write.
 const MAX_AUDITED_FINDINGS: usize = 10;
+/// Room for a denial with one finding.
+const USUAL_ANSWER_BYTES: usize = 1024;
 
 pub struct Reviewed {
     pub body: Vec<u8>,
@@ -34,9 +37,10 @@ pub async fn review(
     body: &[u8],
     mut allowance: Allowance,
 ) -> Result<Reviewed, ReviewError> {
-    let request = Request::from_review(body)?;
+    let arena = Arena::with_capacity(body.len() * 3 / 2);
+    let request = Request::from_review(body, &arena)?;
     if request.changes_nothing() || state.takes_note_of_unlock(&request) {
-        let response = Response { uid: &request.uid, allowed: true, ..Response::default() };
+        let response = Response { uid: request.uid, allowed: true, ..Response::default() };
         return Ok(Reviewed { body: answer(response), verdict: None });
     }
     let verdict = state.judge_and_remember(&request, body, phase, || allowance.start_waiting()).await;
@@ -46,11 +50,13 @@ pub async fn review(
         return Err(ReviewError::OutOfTime);
     }
     log(&request, &verdict);
-    Ok(Reviewed { body: answer(response(&request.uid, &verdict)), verdict: Some(verdict) })
+    Ok(Reviewed { body: answer(response(request.uid, &verdict)), verdict: Some(verdict) })
 }
 
 fn answer(response: Response<'_>) -> Vec<u8> {
-    serde_json::to_vec(&Answer { api_version: API_VERSION, kind: "AdmissionReview", response }).unwrap_or_default()
+    let mut json = Vec::with_capacity(USUAL_ANSWER_BYTES);
+    let answer = Answer { api_version: API_VERSION, kind: "AdmissionReview", response };
+    serde_json::to_writer(&mut json, &answer).map(|()| json).unwrap_or_default()
 }
 
 #[derive(Serialize)]

@@ -120,7 +120,7 @@ impl<'a> LoggedWrite<'a> {
             allowed: Some(verdict.allowed),
             would_deny: verdict.would_deny(),
             dry_run: verdict.dry_run,
-            uid: Some(Cow::Borrowed(&request.uid)),
+            uid: Some(Cow::Borrowed(request.uid)),
             unchecked: verdict.unchecked.as_ref().map(Cow::from),
             finding_count: Some(verdict.findings.len()),
             findings: verdict.findings.iter().take(MAX_FINDINGS).map(LoggedFinding::new).collect(),

@@ -13,7 +13,25 @@ use crate::decision::{Phase, Verdict};
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 const SECONDS: [f64; 13] = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 5.0];
+
+#[derive(Clone, Copy)]
+enum Outcome {
+    Allowed,
+    Warned,
+    Patched,
+    Denied,
+    Malformed,
+    Unfinished,
+}
+
+/// In the order of [`Outcome`].
 const OUTCOMES: [&str; 6] = ["allowed", "warned", "patched", "denied", "malformed", "unfinished"];
+
+/// The series that every review counts in, so that none has to be looked up.
+struct WebhookSeries {
+    outcomes: [Counter; OUTCOMES.len()],
+    durations: Histogram,
+}
 
 /// What accumulates between scrapes. The rest is read from the state on each one.
 pub struct Metrics {
@@ -23,6 +41,8 @@ pub struct Metrics {
     pub(super) held_fields: Counter,
     pub(super) last_scan: ArcSwapOption<ScanSummary>,
     pub dropped_log_lines: Counter,
+    mutate: WebhookSeries,
+    validate: WebhookSeries,
 }
 
 pub struct ScanSummary {
@@ -35,34 +55,28 @@ pub struct ScanSummary {
 
 impl Default for Metrics {
     fn default() -> Self {
-        let metrics = Self {
-            reviews: Family::default(),
-            durations: Family::new_with_constructor(|| Histogram::new(SECONDS)),
-            findings: Family::default(),
-            held_fields: Counter::default(),
-            last_scan: ArcSwapOption::empty(),
-            dropped_log_lines: Counter::default(),
-        };
-        // A series that starts at one hides its first increase from Prometheus.
-        for phase in [Phase::Mutate, Phase::Validate] {
-            for outcome in OUTCOMES {
-                metrics.reviews.get_or_create_owned(&[webhook(phase), ("outcome", outcome)]);
-            }
-        }
-        metrics
+        let reviews = Family::<_, Counter>::default();
+        let durations = Family::<_, Histogram>::new_with_constructor(|| Histogram::new(SECONDS));
+        // They exist from the start, since a series that starts at one hides its first increase from Prometheus.
+        let [mutate, validate] = [("webhook", "mutate"), ("webhook", "validate")].map(|webhook| WebhookSeries {
+            outcomes: OUTCOMES.map(|outcome| reviews.get_or_create_owned(&[webhook, ("outcome", outcome)])),
+            durations: durations.get_or_create_owned(&[webhook]),
+        });
+        let (findings, held_fields, last_scan, dropped_log_lines) = Default::default();
+        Self { reviews, durations, findings, held_fields, last_scan, dropped_log_lines, mutate, validate }
     }
 }
 
 impl Metrics {
     pub fn count_review(&self, phase: Phase, verdict: Option<&Verdict>, took: Duration) {
         let outcome = match verdict {
-            Some(Verdict { allowed: false, .. }) => "denied",
-            Some(Verdict { patch: Some(_), .. }) => "patched",
-            Some(Verdict { warnings, .. }) if !warnings.is_empty() => "warned",
-            _ => "allowed",
+            Some(Verdict { allowed: false, .. }) => Outcome::Denied,
+            Some(Verdict { patch: Some(_), .. }) => Outcome::Patched,
+            Some(Verdict { warnings, .. }) if !warnings.is_empty() => Outcome::Warned,
+            _ => Outcome::Allowed,
         };
-        self.reviews.get_or_create(&[webhook(phase), ("outcome", outcome)]).inc();
-        self.durations.get_or_create(&[webhook(phase)]).observe(took.as_secs_f64());
+        self.count(phase, outcome);
+        self.series(phase).durations.observe(took.as_secs_f64());
         let Some(verdict) = verdict else { return };
         if !verdict.held.is_empty() && !verdict.dry_run {
             self.held_fields.inc_by(verdict.held.len() as u64);
@@ -78,21 +92,25 @@ impl Metrics {
     }
 
     pub fn count_refusal(&self, phase: Phase) {
-        self.reviews.get_or_create(&[webhook(phase), ("outcome", "malformed")]).inc();
+        self.count(phase, Outcome::Malformed);
     }
 
     pub fn count_unfinished(&self, phase: Phase) {
-        self.reviews.get_or_create(&[webhook(phase), ("outcome", "unfinished")]).inc();
+        self.count(phase, Outcome::Unfinished);
     }
 
     pub fn record_scan(&self, summary: ScanSummary) {
         self.last_scan.store(Some(summary.into()));
     }
-}
 
-fn webhook(phase: Phase) -> (&'static str, &'static str) {
-    match phase {
-        Phase::Mutate => ("webhook", "mutate"),
-        Phase::Validate => ("webhook", "validate"),
+    fn count(&self, phase: Phase, outcome: Outcome) {
+        self.series(phase).outcomes[outcome as usize].inc();
+    }
+
+    fn series(&self, phase: Phase) -> &WebhookSeries {
+        match phase {
+            Phase::Mutate => &self.mutate,
+            Phase::Validate => &self.validate,
+        }
     }
 }

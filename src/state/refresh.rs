@@ -10,7 +10,7 @@ use super::owners::objects_to_sample;
 use crate::baseline::{Owners, SourceId};
 use crate::cluster;
 use crate::decision::{Parent, Phase, Request, Verdict, judge};
-use crate::json::{Content, Json};
+use crate::json::{Arena, Content, Json};
 use crate::policy::Action;
 use crate::source::Freshness;
 
@@ -35,14 +35,18 @@ impl State {
         drop(snapshot);
         let until = start_waiting().min(arrived + MAX_WAIT);
 
-        let fetched = if verdict.wants_parent { self.fetch_parent(request, &verdict, until).await } else { None };
-        let parsed = fetched.as_ref().map(parse);
+        // The requests to the API server are boxed, since every review would otherwise copy the room that they take.
+        let fetched =
+            if verdict.wants_parent { Box::pin(self.fetch_parent(request, &verdict, until)).await } else { None };
+        let arena = Arena::new();
+        let parsed = fetched.as_ref().map(|fetched| parse(fetched, &arena));
         let parent = match &parsed {
             None => Parent::NotFetched,
             Some(Ok(content)) => Parent::Fetched(content),
             Some(Err(cause)) => Parent::Unreadable(cause),
         };
-        let samples = self.read_samples(to_sample, until).await;
+        let samples =
+            if to_sample.is_empty() { Vec::new() } else { Box::pin(self.read_samples(to_sample, until)).await };
         let judge_again = |fresh: Option<&Owners>| {
             let snapshot = self.snapshot.load();
             if fresh.is_none() && samples.is_empty() {
@@ -50,7 +54,7 @@ impl State {
             }
             let mut owners = fresh.unwrap_or(snapshot.owners()).clone();
             for (id, object) in &samples {
-                owners.notice_object(id, &Json::parse(object.get()).unwrap_or_default());
+                owners.notice_object(id, &Json::parse(object.get(), &Arena::new()).unwrap_or_default());
             }
             judge(&snapshot.with_owners(owners), request, phase, parent)
         };
@@ -59,7 +63,7 @@ impl State {
         }
 
         let owners = match &verdict.wants_owner {
-            Some(owner) => self.owners_with_fresh(owner, until).await,
+            Some(owner) => Box::pin(self.owners_with_fresh(owner, until)).await,
             None => None,
         };
         if owners.is_some() {
@@ -84,7 +88,7 @@ impl State {
         until: Instant,
     ) -> Option<Result<String, String>> {
         let (resource, id) = (&request.resource, &verdict.object);
-        let fetch = cluster::fetch_parent(self.client()?, (&resource.group, &resource.version, &resource.resource), id);
+        let fetch = cluster::fetch_parent(self.client()?, (resource.group, resource.version, resource.resource), id);
         Some(
             tokio::time::timeout_at(until.into(), fetch)
                 .await
@@ -100,6 +104,6 @@ impl State {
     }
 }
 
-fn parse(fetched: &Result<String, String>) -> Result<Content<'_>, &str> {
-    Content::parse(fetched.as_deref().map_err(String::as_str)?).ok_or("the API server sent no object")
+fn parse<'a>(fetched: &'a Result<String, String>, arena: &'a Arena) -> Result<Content<'a>, &'a str> {
+    Content::parse(fetched.as_deref().map_err(String::as_str)?, arena).ok_or("the API server sent no object")
 }

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::quality::FixedState;
 use serde_json::Value;
+use smallvec::SmallVec;
 
 use crate::field::{FieldPath, Step, Tree};
 
@@ -56,11 +57,14 @@ impl Lines {
 
     /// The line of the field, or of the nearest thing above it that the document has. `None` if it is overridden.
     pub fn of(&self, path: &FieldPath) -> Option<u32> {
-        let nearest = hashes_along(path).into_iter().rev().find_map(|hash| self.own_line(hash));
+        let nearest = hashes_along(path).iter().rev().find_map(|hash| self.own_line(*hash));
         nearest.or(self.first).filter(|_| !self.is_overridden(path))
     }
 
     pub fn is_overridden(&self, path: &FieldPath) -> bool {
+        if self.overridden.is_empty() {
+            return false;
+        }
         let hashes = hashes_along(path);
         hashes.len() == path.0.len() && hashes.last().is_some_and(|hash| self.overridden.binary_search(hash).is_ok())
     }
@@ -98,8 +102,8 @@ impl Lines {
 }
 
 /// One for each step, up to an entry that the document lacks.
-fn hashes_along(path: &FieldPath) -> Vec<PathHash> {
-    let (mut hashes, mut hash) = (Vec::new(), PathHash::default());
+fn hashes_along(path: &FieldPath) -> SmallVec<[PathHash; 16]> {
+    let (mut hashes, mut hash) = (SmallVec::new(), PathHash::default());
     for step in &path.0 {
         hash = match step {
             Step::Field(name) => hash.child(name.as_str()),

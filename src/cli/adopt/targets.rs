@@ -12,7 +12,7 @@ use crate::cli::exit::{EXIT_ERROR, EXIT_FINDINGS, Failure};
 use crate::cli::selector::{self, Selector};
 use crate::cluster::{self, Discovery, Drift};
 use crate::decision::Snapshot;
-use crate::json::Json;
+use crate::json::{Arena, Json};
 use crate::object::ObjectId;
 use crate::policy::SourceSpec;
 
@@ -154,7 +154,7 @@ impl Finder<'_> {
     }
 
     fn owner_of(&self, object: &Value) -> Option<&Owner> {
-        self.snapshot.owners().owner_of(&ObjectId::of(object), &Json::parse(&object.to_string())?)
+        self.snapshot.owners().owner_of(&ObjectId::of(object), &Json::parse(&object.to_string(), &Arena::new())?)
     }
 
     async fn target(&self, id: ObjectId, object: Value, spec: SourceSpec, owners: Option<OwnerChain>) -> Target {

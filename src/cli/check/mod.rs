@@ -16,6 +16,7 @@ use super::snapshot::{readable_drifts, snapshot_once, snapshot_with_cluster};
 use crate::baseline::NoticeKind;
 use crate::cluster::{self, NotChecked};
 use crate::decision::{Category, ClusterSchemas, Parent, Phase, Request, Snapshot, Verdict, inspect_declared, judge};
+use crate::json::Arena;
 use crate::object::{ObjectId, is_secret};
 use crate::policy::{ConfigLoader, Mode};
 use crate::yaml::{Document, Lines};
@@ -139,13 +140,9 @@ fn require_record(stored: &Value) -> Result<(), &'static str> {
 /// Calls both webhooks as the API server does, and leaves the patched object in the review.
 fn admit(snapshot: &Snapshot, review: &mut Value, is_manifest: bool) -> Result<Verdict, Failure> {
     let call = |review: &Value, phase| -> Result<_, Failure> {
-        let text = review.to_string();
-        Ok(judge(
-            snapshot,
-            &Request { is_manifest, ..Request::from_review(text.as_bytes())? },
-            phase,
-            Parent::NotFetched,
-        ))
+        let (text, arena) = (review.to_string(), Arena::new());
+        let request = Request { is_manifest, ..Request::from_review(text.as_bytes(), &arena)? };
+        Ok(judge(snapshot, &request, phase, Parent::NotFetched))
     };
     let mutation = call(review, Phase::Mutate)?;
     if let Some(patch) = &mutation.patch {

@@ -26,6 +26,7 @@ use serde_json::{Value, json};
 use super::{ClusterSchemas, Parent, Phase, Request, Snapshot, Verdict, judge};
 use crate::baseline::{Manifest, Owners, SourceContent, SourceState, is_hook, is_left_alone, owner_kinds};
 use crate::disclosure::Audience;
+use crate::json::Arena;
 use crate::object::{ObjectId, split_api_version};
 use crate::policy::{Config, Mode, Policy};
 use crate::yaml::read_documents;
@@ -64,7 +65,8 @@ fn source(files: &[&str]) -> SourceState {
         let documents = read_documents(text.as_bytes()).unwrap().into_iter();
         documents.map(move |document| {
             let mut manifest = Manifest::new(document, format!("{number}.yaml").into()).unwrap().unwrap();
-            (manifest.tracked, manifest.transient) = (!is_left_alone(&manifest.json()), is_hook(&manifest.json()));
+            (manifest.tracked, manifest.transient) =
+                (!is_left_alone(&manifest.json(&Arena::new())), is_hook(&manifest.json(&Arena::new())));
             Arc::new(manifest)
         })
     });
@@ -156,7 +158,12 @@ impl Scene {
     fn judge(&self, request: &Value, phase: Phase) -> Verdict {
         let review =
             json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string();
-        judge(&self.snapshot, &Request::from_review(review.as_bytes()).unwrap(), phase, Parent::NotFetched)
+        judge(
+            &self.snapshot,
+            &Request::from_review(review.as_bytes(), &Arena::new()).unwrap(),
+            phase,
+            Parent::NotFetched,
+        )
     }
 
     fn validate(&self, stored: Option<&Value>, written: &Value) -> Verdict {

@@ -2,7 +2,7 @@
 
 use super::flux::FLUX;
 use super::*;
-use crate::json::UNKNOWN;
+use crate::json::{Arena, UNKNOWN};
 
 fn scaled(scene: &Scene, [from, to]: [u32; 2], parent: Parent<'_>) -> Verdict {
     let scale = |replicas| json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": "web"}, "spec": {"replicas": replicas}});
@@ -11,7 +11,7 @@ fn scaled(scene: &Scene, [from, to]: [u32; 2], parent: Parent<'_>) -> Verdict {
     request["subResource"] = "scale".into();
     let review =
         json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}).to_string();
-    judge(&scene.snapshot, &Request::from_review(review.as_bytes()).unwrap(), Phase::Validate, parent)
+    judge(&scene.snapshot, &Request::from_review(review.as_bytes(), &Arena::new()).unwrap(), Phase::Validate, parent)
 }
 
 #[test]

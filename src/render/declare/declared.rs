@@ -9,7 +9,7 @@ use super::strings::forget_strings_with;
 use super::{apply_time_mutation, names, sops, variables};
 use crate::baseline::{Manifest, Notice, NoticeKind, PossibleObject, is_hook, is_left_alone};
 use crate::field::Pattern;
-use crate::json::{Json, UNKNOWN, is_unknown, unknown};
+use crate::json::{Arena, Json, UNKNOWN, is_unknown, unknown};
 use crate::object::ObjectId;
 use crate::render::context::Context;
 use crate::render::failure::Failure;
@@ -92,7 +92,7 @@ impl Declared {
         manifest.transient = is_hook(&marks);
         for owner in &options.owners {
             let id = manifest.id_within(context.spec.namespace());
-            let ignored = owner.ignored_fields(&id, &manifest.json());
+            let ignored = owner.ignored_fields(&id, &manifest.json(&Arena::new()));
             ignores.extend(ignored.map_err(|error| Failure::not_covered(format!("{id}: {error}")))?);
             manifest.transient |= owner.lets_be_absent(&id);
         }

@@ -25,7 +25,7 @@ impl State {
             return false;
         }
         if self.watches.is_some()
-            && !request.is_dry_run()
+            && !request.is_dry_run
             && let Some(news) = news::of_unlock_deletion(request, Timestamp::now())
         {
             self.drifts.submit(Task::storing(news));
