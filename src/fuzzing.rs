@@ -11,7 +11,7 @@ use crate::cli::log_reader::{LineCounts, LogReader};
 use crate::decision::{API_VERSION, ClusterSchemas, Parent, Phase, Request, Snapshot, Verdict, inspect_live, judge};
 use crate::field::{Cursor, GoDuration, KeyPath, Pattern, PatternTree, Quantity};
 use crate::git::Origin;
-use crate::json::Arena;
+use crate::json::{Arena, Json, Reader};
 use crate::object::{ObjectId, split_api_version};
 use crate::policy::{Config, Policy, SourceSpec};
 use crate::program::Runner;
@@ -117,6 +117,15 @@ pub fn log(bytes: &[u8]) {
 
 /// The body of a request to either webhook.
 pub fn review(bytes: &[u8]) {
+    // Past a depth of 120 the two readers differ on purpose.
+    if let Ok(text) = str::from_utf8(bytes)
+        && text.matches(['{', '[']).count() < 120
+        && let Ok(plain) = serde_json::from_str::<Value>(text)
+    {
+        let arena = Arena::new();
+        assert_eq!(Json::parse(text, &arena), Some(Json::from(&plain)));
+        assert_eq!(Reader::new(text, &arena).skip(), Some(text.trim()));
+    }
     for phase in [Phase::Mutate, Phase::Validate] {
         decide(&SNAPSHOT, bytes, phase);
     }

@@ -135,3 +135,70 @@ fn explain(text: &str) -> BadReview {
         Ok(_) => BadReview::WrongKind,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn deletion() -> Value {
+        json!({"apiVersion": API_VERSION, "kind": "AdmissionReview", "request": {
+            "uid": "7", "operation": "DELETE", "name": "web", "namespace": "shop", "subResource": "scale", "dryRun": true,
+            "kind": {"group": "apps", "version": "v1", "kind": "Deployment"},
+            "resource": {"group": "apps", "version": "v2", "resource": "deployments"},
+            "userInfo": {"username": "CORP\\alice", "groups": ["a", "b"]}, "options": {"fieldManager": "kubectl"},
+        }})
+    }
+
+    fn error_of(text: &str) -> String {
+        Request::from_review(text.as_bytes(), &Arena::new()).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn every_field_is_read_however_the_review_is_spaced() {
+        for text in [deletion().to_string(), format!(" {:#}\r\n", deletion())] {
+            let arena = Arena::new();
+            let read = Request::from_review(text.as_bytes(), &arena).unwrap();
+            assert_eq!([read.uid, read.name, read.namespace, read.subresource], ["7", "web", "shop", "scale"]);
+            assert_eq!([read.kind.group, read.kind.version, read.kind.kind], ["apps", "v1", "Deployment"]);
+            assert_eq!(
+                [read.resource.group, read.resource.version, read.resource.resource],
+                ["apps", "v2", "deployments"]
+            );
+            assert_eq!((&*read.user_info.username, read.user_info.groups.join(" ")), ("CORP\\alice", "a b".into()));
+            assert_eq!((read.operation, read.field_manager), (Operation::Delete, Some("kubectl")));
+            assert!(read.is_dry_run && read.is_from_api_server);
+        }
+    }
+
+    #[test]
+    fn a_bad_field_is_named_and_its_value_is_not() {
+        for (pointer, value, error) in [
+            ("/request", json!("hunter2"), "is malformed at request: expected a map"),
+            ("/request/kind", json!("hunter2"), "is malformed at request.kind: expected a map"),
+            ("/request/kind/group", json!(["hunter2"]), "is malformed at request.kind.group: expected a string"),
+            ("/request/dryRun", json!("hunter2"), "is malformed at request.dryRun: expected true or false"),
+            ("/request/userInfo/groups", json!("hunter2"), "is malformed at request.userInfo.groups: expected a list"),
+            ("/request/userInfo/groups/1", json!(1), "is malformed at request.userInfo.groups: expected a list"),
+            ("/request/operation", json!("hunter2"), "is malformed at request.operation: expected CREATE"),
+            ("/request/operation", json!("UPDATE"), "needs an object"),
+            ("/request/uid", Value::Null, "needs a uid"),
+            ("/request/kind", Value::Null, "needs a kind with a version"),
+            ("/kind", json!("hunter2"), "is not an AdmissionReview"),
+        ] {
+            let mut review = deletion();
+            *review.pointer_mut(pointer).unwrap() = value;
+            let message = error_of(&review.to_string());
+            assert!(message.contains(error) && !message.contains("hunter2"), "{pointer}: {message}");
+        }
+    }
+
+    #[test]
+    fn text_that_is_not_one_json_map_is_refused() {
+        assert!(error_of(&format!("{0}{0}", deletion())).contains("not JSON: trailing characters"));
+        assert!(error_of(r#"{"request":"#).contains("not JSON: EOF"));
+        assert!(error_of("[]").contains("not an AdmissionReview"));
+        assert!(error_of(r#"{"request":{"object":{"a":1e999}}}"#).contains("valid numbers"));
+    }
+}

@@ -1,6 +1,6 @@
 //! Steps through JSON text. Unlike serde, it can tell where it is, and jump over text that is known already.
 //!
-//! Only the structure is read here: serde_json reads numbers and escapes. Each step gives `None` on malformed text.
+//! Only the structure is read here: serde_json reads numbers and most escapes. Each step gives `None` on malformed text.
 
 use super::Arena;
 use super::scan::{container_length, next_quote_or_backslash, string_length};
@@ -44,7 +44,7 @@ impl<'a> Reader<'a> {
 
     /// Jumps over the text if it comes next.
     #[inline]
-    pub(super) fn eat_text(&mut self, text: &str) -> bool {
+    pub fn eat_text(&mut self, text: &str) -> bool {
         self.rest.strip_prefix(text).map(|rest| self.rest = rest).is_some()
     }
 
@@ -104,10 +104,30 @@ impl<'a> Reader<'a> {
     #[inline(never)]
     fn string_with_escapes_or_after_space(&mut self) -> Option<&'a str> {
         self.peek().filter(|byte| *byte == b'"')?;
+        if let Some(text) = self.short_string_with_quotes() {
+            return Some(text);
+        }
         let mut strings = serde_json::Deserializer::from_str(self.rest).into_iter();
         let text: String = strings.next()?.ok()?;
         self.take(strings.byte_offset())?;
         Some(self.arena.alloc_str(&text))
+    }
+
+    /// A string whose only escapes are quotes, as the key `k:{"name":"app"}` in `fieldsV1`. An object has dozens of
+    /// those, and serde_json would grow a buffer for each.
+    fn short_string_with_quotes(&mut self) -> Option<&'a str> {
+        let (mut text, mut bytes) = ([0; 64], self.rest.as_bytes().get(1..)?.iter());
+        for length in 0..text.len() {
+            text[length] = match *bytes.next()? {
+                b'"' => {
+                    self.take(self.rest.len() - bytes.len())?;
+                    return Some(self.arena.alloc_str(str::from_utf8(&text[..length]).ok()?));
+                }
+                b'\\' => bytes.next().copied().filter(|escaped| *escaped == b'"')?,
+                byte => byte,
+            };
+        }
+        None
     }
 
     /// The text of a number, `true`, `false` or `null`.

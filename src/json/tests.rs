@@ -10,7 +10,7 @@ use crate::field::Tree;
 fn text() -> impl Strategy<Value = String> {
     let known =
         ["a", "b", "status", "metadata", "managedFields", "fieldsV1", "object", "", "\\", "\"}]", "é\u{1F600}\n"];
-    prop_oneof![3 => select(known.to_vec()).prop_map(String::from), 1 => "[a-c\"\\\\{}]{0,70}"]
+    prop_oneof![3 => select(known.to_vec()).prop_map(String::from), 1 => "[a-c\"\\\\{}]{0,70}", 1 => "[aé\"]{0,70}"]
 }
 
 /// Maps are lists of pairs here, so that they keep their order and may repeat a name.
@@ -131,6 +131,27 @@ fn what_an_update_leaves_alone_is_parsed_once() {
         assert!(std::ptr::eq(new.at(path).entries(), old.at(path).entries()), "{path:?}");
     }
     assert_ne!(new, old);
+}
+
+#[test]
+fn skipping_an_empty_map_ends_at_once() {
+    for (text, value) in [("{},{}}", "{}"), ("[]]", "[]"), ("[{},[]],[]", "[{},[]]")] {
+        assert_eq!(Reader::new(text, &Arena::new()).skip(), Some(value));
+    }
+}
+
+#[test]
+fn an_edit_leaves_alone_the_tree_that_shares_the_value() {
+    let arena = Arena::new();
+    let parsed = Json::parse(r#"{"a":{"b":[1,2]}}"#, &arena).unwrap();
+    let mut once = parsed.clone();
+    once.set(&["a", "c"], Json::Bool(true));
+    let mut twice = once.clone();
+    twice.field_or_null("a").field_or_null("b").remove("0");
+    assert_eq!(
+        [parsed, once, twice].map(|tree| tree.to_value()),
+        [json!({"a": {"b": [1, 2]}}), json!({"a": {"b": [1, 2], "c": true}}), json!({"a": {"b": [2], "c": true}})]
+    );
 }
 
 #[test]

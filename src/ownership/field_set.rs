@@ -51,23 +51,30 @@ impl FieldSet {
 
     /// Malformed text is the empty set, as it is for the API server.
     pub(super) fn parse(fields_v1: &str) -> Self {
-        Self { is_member: false, ..Self::read(&mut Reader::new(fields_v1, &Arena::new()), 0).unwrap_or_default() }
+        let (arena, mut open) = (Arena::new(), Vec::with_capacity(fields_v1.len() / 64));
+        let read = Self::read(&mut Reader::new(fields_v1, &arena), &mut open, 0);
+        Self { is_member: false, ..read.unwrap_or_default() }
     }
 
-    fn read(reader: &mut Reader<'_>, depth: u8) -> Option<Self> {
-        let (mut has_dot, mut children) = (false, Vec::new());
+    /// `open` holds the children of the sets that are still being read, so that each set allocates once.
+    fn read(reader: &mut Reader<'_>, open: &mut Vec<(SmolStr, Self)>, depth: u8) -> Option<Self> {
+        let (mut has_dot, first) = (false, open.len());
         if depth == MAX_DEPTH {
-            return reader.skip().map(|_| Self::new(true, children));
+            return reader.skip().map(|_| Self::member());
         }
         reader.each_field(|reader, step| {
-            let child = Self::read(reader, depth + 1)?;
+            let child = if reader.eat_text("{}") { Self::member() } else { Self::read(reader, open, depth + 1)? };
             match step {
                 "." => has_dot = true,
-                _ => children.push((step.into(), child)),
+                _ => open.push((step.into(), child)),
             }
             Some(())
         })?;
-        Some(Self::new(has_dot || children.is_empty(), children))
+        Some(Self::new(has_dot || open.len() == first, open.drain(first..).collect()))
+    }
+
+    fn member() -> Self {
+        Self { is_member: true, ..Self::default() }
     }
 
     pub(super) fn to_fields_v1(&self) -> Value {
@@ -98,9 +105,10 @@ impl FieldSet {
 
     pub fn field(&self, name: &str) -> Option<&Self> {
         let position = match self.children.len() {
-            ..=MAX_SCANNED_FIELDS => {
-                self.children.iter().position(|(step, _)| step.strip_prefix("f:") == Some(name))?
-            }
+            ..=MAX_SCANNED_FIELDS => self
+                .children
+                .iter()
+                .position(|(step, _)| step.len() == name.len() + 2 && step.strip_prefix("f:") == Some(name))?,
             _ => self.children.binary_search_by(|(step, _)| step.strip_prefix("f:").cmp(&Some(name))).ok()?,
         };
         self.children.get(position).map(|(_, child)| child)
@@ -202,6 +210,36 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_short_list_and_a_long_one_name_the_same_entries() {
+        for others in [0, MAX_SCANNED_ENTRIES] {
+            let keyed = [r#"k:{"port":53,"protocol":"UDP"}"#, r#"k:{"port":80}"#, r#"v:"a""#].map(str::to_owned);
+            let steps = keyed.iter().cloned().chain((0..others).map(|port| format!(r#"k:{{"port":{port}}}"#)));
+            let set = FieldSet::parse(&Value::from_iter(steps.map(|step| (step, json!({})))).to_string());
+            for (entry, step) in [
+                (json!({"port": 53, "protocol": "UDP", "name": "dns"}), Some(&*keyed[0])),
+                (json!({"port": 53, "protocol": "TCP"}), None),
+                (json!({"port": 53}), None),
+                (json!({"port": 80, "name": "web"}), Some(&keyed[1])),
+                (json!({"port": "80"}), None),
+                (json!("a"), Some(&keyed[2])),
+                (json!("b"), None),
+            ] {
+                assert_eq!(set.entry(&Json::from(&entry), &Arena::new()).map(|(step, ..)| step), step, "{entry}");
+            }
+        }
+    }
+
+    #[test]
+    fn extracting_keeps_what_the_set_names_and_shares_what_it_names_entirely() {
+        let set = json!({"f:all": {"f:a": {}}, "f:some": {"f:a": {}}, "f:list": {r#"k:{"name":"a"}"#: {"f:x": {}}}});
+        let list = json!([{"name": "a", "x": 1, "y": 2}, {"name": "b"}]);
+        let object = Json::from(&json!({"all": {"a": 1}, "some": {"a": 1, "b": 2}, "list": list, "other": 1}));
+        let owned = FieldSet::parse(&set.to_string()).extract(&object, &|_, _| false);
+        assert_eq!(owned.to_value(), json!({"all": {"a": 1}, "some": {"a": 1}, "list": [{"name": "a", "x": 1}]}));
+        assert!(owned.at(&["all"]).is_plainly(object.at(&["all"])));
+    }
 
     #[test]
     fn set_operations_tell_a_map_from_its_fields() {

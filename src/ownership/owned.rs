@@ -32,7 +32,8 @@ impl FieldSet {
 
     /// The object with only the fields in the set.
     pub fn extract<'a>(&self, object: &Json<'a>, is_atomic: IsAtomic<'_>) -> Json<'a> {
-        Walk { path: Vec::new(), is_atomic, arena: &Arena::new() }.extract_fields(self, object, &Json::Null)
+        let walk = Walk { path: Vec::with_capacity(16), is_atomic, arena: &Arena::new() };
+        Extraction { walk, open: Vec::with_capacity(32) }.fields(self, object, &Json::Null)
     }
 
     /// The part of the set at and below the pointer.
@@ -85,35 +86,52 @@ impl<'o> Walk<'o, '_> {
         self.path.push(None);
         self.owns(set.entry(entry, self.arena)?.2, entry, rest)
     }
+}
 
-    fn extract<'a>(&mut self, set: &FieldSet, step: Option<&'o str>, value: &'o Json<'a>, keys: &Json<'_>) -> Json<'a> {
-        self.path.push(step);
+/// A map or list that the set holds entirely is shared with the object, and not copied.
+struct Extraction<'o, 's, 'a> {
+    walk: Walk<'o, 's>,
+    /// The fields of the maps that are still being extracted.
+    open: Vec<(&'o Cow<'a, str>, Json<'a>)>,
+}
+
+impl<'o, 'a> Extraction<'o, '_, 'a> {
+    fn value(&mut self, set: &FieldSet, step: Option<&'o str>, value: &'o Json<'a>, keys: &Json<'_>) -> Json<'a> {
+        if !value.is_container() {
+            return value.clone();
+        }
+        self.walk.path.push(step);
         let extracted = match value {
-            _ if self.holds_whole(set, value) => value.clone(),
-            Json::List(entries) => {
-                let mut owned = Vec::with_capacity(entries.len());
-                for entry in entries.iter() {
-                    let named = set.entry(entry, self.arena);
-                    owned.extend(named.map(|(_, keys, within)| self.extract(within, None, entry, &keys)));
-                }
-                Json::List(owned.into())
-            }
-            _ => self.extract_fields(set, value, keys),
+            _ if self.walk.holds_whole(set, value) => value.clone(),
+            Json::List(_) => self.entries(set, value),
+            _ => self.fields(set, value, keys),
         };
-        self.path.pop();
+        self.walk.path.pop();
         extracted
     }
 
-    /// An entry's `keys` stay, as they say which entry it is.
-    fn extract_fields<'a>(&mut self, set: &FieldSet, map: &'o Json<'a>, keys: &Json<'_>) -> Json<'a> {
-        let mut owned = Vec::with_capacity(map.fields().len());
-        for (name, field) in map.fields() {
-            if let Some(within) = set.within(name) {
-                owned.push((name.clone(), self.extract(&within, Some(name), field, &Json::Null)));
-            } else if keys.field(name).is_some() {
-                owned.push((name.clone(), field.clone()));
-            }
+    fn entries(&mut self, set: &FieldSet, list: &'o Json<'a>) -> Json<'a> {
+        let (entries, mut owned) = (list.entries(), Vec::with_capacity(list.entries().len()));
+        for entry in entries {
+            let named = set.entry(entry, self.walk.arena);
+            owned.extend(named.map(|(_, keys, within)| self.value(within, None, entry, &keys)));
         }
-        Json::Map(owned.into())
+        let is_whole = owned.len() == entries.len() && owned.iter().zip(entries).all(|(own, all)| own.is_plainly(all));
+        if is_whole { list.clone() } else { Json::List(owned.into()) }
+    }
+
+    /// An entry's `keys` stay, as they say which entry it is.
+    fn fields(&mut self, set: &FieldSet, map: &'o Json<'a>, keys: &Json<'_>) -> Json<'a> {
+        let (first, mut is_whole) = (self.open.len(), true);
+        for (name, field) in map.fields() {
+            let owned = match set.within(name) {
+                Some(within) => Some(self.value(&within, Some(name), field, &Json::Null)),
+                None => keys.field(name).map(|_| field.clone()),
+            };
+            is_whole &= owned.as_ref().is_some_and(|owned| !owned.is_container() || owned.is_plainly(field));
+            self.open.extend(owned.map(|owned| (name, owned)));
+        }
+        let owned = self.open.drain(first..);
+        if is_whole { map.clone() } else { Json::Map(owned.map(|(name, field)| (name.clone(), field)).collect()) }
     }
 }

@@ -79,16 +79,12 @@ impl FromIterator<Unlock> for Unlocks {
 
 /// The shell command that unlocks the object, on one line. An object with no name yet needs its whole namespace.
 pub fn unlock_command(id: &ObjectId) -> String {
-    let mut command = String::from("driftgate unlock");
-    if !id.name.is_empty() {
-        let dot = if id.group.is_empty() { "" } else { "." };
-        let object = format!("{}{dot}{}/{}", id.kind.to_lowercase(), id.group, id.name);
-        command += &format!(" {}", shell_word(&object));
-    }
-    if !id.namespace.is_empty() {
-        command += &format!(" --namespace {}", shell_word(&id.namespace));
-    }
-    command + " --for 1h --reason WHY"
+    let dot = if id.group.is_empty() { "" } else { "." };
+    let object = [&id.kind.to_lowercase(), dot, &id.group, "/", &id.name].concat();
+    let (object, namespace) = (shell_word(&object), shell_word(&id.namespace));
+    let object: &[&str] = if id.name.is_empty() { &[] } else { &[&object] };
+    let namespace: &[&str] = if id.namespace.is_empty() { &[] } else { &["--namespace", &namespace] };
+    [&["driftgate unlock"], object, namespace, &["--for 1h --reason WHY"]].concat().join(" ")
 }
 
 /// Quotes text so that a shell reads it back as one word. The result is always printable ASCII.
