@@ -1,5 +1,6 @@
 //! The summaries of all the Drifts, kept current by the watch.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use tokio::sync::watch;
@@ -7,7 +8,7 @@ use tokio::sync::watch;
 use super::api::PAGE_SIZE;
 use super::resource::{drift_kind, drift_name};
 use super::summary::{DriftSummary, summarize};
-use crate::baseline::Memory;
+use crate::baseline::{Memory, Remembered};
 use crate::cluster::watch::{KindState, Known, ObjectKey, Subject, Watches, next_batch};
 use crate::object::ObjectId;
 
@@ -36,15 +37,19 @@ impl Default for DriftIndex {
 }
 
 impl DriftIndex {
-    /// Keeps it current. `on_change` hears whether the server has answered for both kinds.
-    pub async fn follow(&self, watches: &Watches, on_change: impl Fn(bool)) {
+    /// Keeps it current. `on_change` hears whether the server has answered for both kinds, and gets what the Drifts
+    /// remember if that has changed. Most changes only count a denial.
+    pub async fn follow(&self, watches: &Watches, on_change: impl Fn(bool, Option<Memory>)) {
+        let mut published = Vec::new();
         let mut changes = self.kinds().map(watch::Sender::subscribe);
         let publish = async {
             loop {
                 next_batch(&mut changes).await;
                 let is_settled = changes.each_mut().map(|known| known.borrow_and_update().is_settled());
                 let started = Instant::now();
-                tokio::task::block_in_place(|| on_change(is_settled == [true; 2]));
+                tokio::task::block_in_place(|| {
+                    on_change(is_settled == [true; 2], self.memory_unless_as(&mut published))
+                });
                 tokio::time::sleep(started.elapsed() * PAUSE_PER_WORK).await;
             }
         };
@@ -83,11 +88,21 @@ impl DriftIndex {
         }
     }
 
-    /// What they remember of their objects' fields.
-    pub fn memory(&self) -> Memory {
-        let mut open = Vec::new();
-        self.for_each(|drift| open.extend(drift.remembered.clone().map(|fields| (drift.object.clone(), fields))));
-        open.into_iter().collect()
+    /// What they remember of their objects' fields, unless that is what was `published` last.
+    fn memory_unless_as(&self, published: &mut Vec<(Arc<ObjectId>, Arc<Remembered>)>) -> Option<Memory> {
+        let (mut before, mut is_same) = (published.iter(), true);
+        self.for_each(|drift| {
+            let Some(remembered) = &drift.remembered else { return };
+            is_same &= before.next().is_some_and(|(object, known)| {
+                Arc::ptr_eq(known, remembered) || (*object == drift.object && known == remembered)
+            });
+        });
+        if is_same && before.next().is_none() {
+            return None;
+        }
+        published.clear();
+        self.for_each(|drift| published.extend(drift.remembered.clone().map(|fields| (drift.object.clone(), fields))));
+        Some(published.iter().cloned().collect())
     }
 
     /// Up to `count` of those that are not open, the one that was last changed longest ago first.
@@ -115,4 +130,38 @@ impl DriftIndex {
 /// The namespace and name of the object's Drift, and of its report.
 pub(in crate::cluster) fn key_of(object: &ObjectId) -> ObjectKey {
     ObjectKey { namespace: object.namespace.clone(), name: drift_name(object) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::Drift;
+
+    #[test]
+    fn the_memory_is_published_again_only_if_it_has_changed() {
+        let (index, mut published) = (DriftIndex::default(), Vec::new());
+        let mut publish_after = |name: &str, drift: Option<&Drift>| {
+            let object = ObjectId { namespace: "shop".into(), name: name.into(), ..ObjectId::default() };
+            let key = key_of(&object);
+            let summary = drift.map(|drift| {
+                let drift =
+                    Drift { metadata: Drift::new(object.clone(), drift.since).metadata, object, ..drift.clone() };
+                summarize(&key, &serde_json::to_string(&drift).unwrap()).unwrap()
+            });
+            index.namespaced.send_modify(|known| {
+                known.objects.remove(&key);
+                known.objects.extend(summary.map(|summary| (key, summary)));
+            });
+            index.memory_unless_as(&mut published).map(|memory| memory.len())
+        };
+        let mut drift = Drift::parse(include_str!("sample-v1.json")).unwrap();
+        assert_eq!(publish_after("a", Some(&drift)), Some(1));
+        drift.writes[0].count += 1;
+        assert_eq!(publish_after("a", Some(&drift)), None);
+        drift.fields[0].remembered.held_by = None;
+        assert_eq!(publish_after("a", Some(&drift)), Some(1));
+        assert_eq!(publish_after("b", Some(&drift)), Some(2));
+        assert_eq!(publish_after("b", None), Some(1));
+        assert_eq!(publish_after("a", None), Some(0));
+    }
 }

@@ -162,6 +162,16 @@ impl Drift {
             api_version: format!("{UNLOCK_GROUP}/v1"),
             kind: drift_kind(&object).to_owned(),
             metadata: ObjectMeta { name: Some(drift_name(&object)), namespace, ..ObjectMeta::default() },
+            ..Self::news_of(object, now)
+        }
+    }
+
+    /// An empty one that is only ever merged into another. Every denial makes one, so it is spared a name.
+    pub fn news_of(object: ObjectId, now: Timestamp) -> Self {
+        Self {
+            api_version: String::new(),
+            kind: String::new(),
+            metadata: ObjectMeta::default(),
             object,
             object_uid: String::new(),
             object_version: String::new(),

@@ -62,9 +62,7 @@ impl Drifts {
 
     /// Keeps the task for a while, in case its object turns out to be drifted.
     pub(super) fn set_aside(&self, task: Task) {
-        if task.review.is_some() {
-            lock(&self.recent_writes).push(task);
-        }
+        lock(&self.recent_writes).push(task);
     }
 
     /// Submits the recent writes whose objects have turned out to be drifted, and forgets the old ones.

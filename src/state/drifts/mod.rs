@@ -26,9 +26,10 @@ use crate::cluster::Watches;
 const REVISIT_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(super) async fn follow(state: Arc<State>, watches: Watches, messages: mpsc::Receiver<queue::Message>) {
-    let on_change = |is_settled| {
-        let memory = state.drifts.index.memory();
-        state.update(|snapshot| snapshot.with_memory(memory));
+    let on_change = |is_settled, memory| {
+        if let Some(memory) = memory {
+            state.update(|snapshot| snapshot.with_memory(memory));
+        }
         state.has_drifts.fetch_or(is_settled, Ordering::AcqRel);
     };
     tokio::spawn(update::work_off(Arc::clone(&state), watches.client().clone(), messages));

@@ -33,7 +33,7 @@ pub fn of_write(request: &Request<'_>, verdict: &Verdict, now: Timestamp) -> Opt
         return None;
     }
     let findings: Vec<_> = verdict.findings.iter().filter(is_news).collect();
-    let mut news = Drift::new(verdict.object.clone(), now);
+    let mut news = Drift::news_of(verdict.object.clone(), now);
     let mut is_in_history = !findings.is_empty();
     if verdict.allowed {
         news.object_version = short(split_api_version(&verdict.api_version).1);
@@ -123,7 +123,7 @@ pub fn remembered_field(finding: &Finding) -> RememberedField {
 /// That the unlock is there.
 pub fn of_unlock(stored: &StoredUnlock, now: Timestamp) -> Option<Drift> {
     let StoredUnlock { unlock, opened } = stored;
-    let mut news = Drift::new(stored.subject(), now);
+    let mut news = Drift::news_of(stored.subject(), now);
     news.unlocks.push(DriftUnlock {
         name: short(&unlock.name),
         user: short(&unlock.user),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio::time::Instant;
 
-use crate::cluster::Drift;
+use crate::cluster::{Drift, DriftWrite};
 use crate::object::ObjectId;
 
 const MAX_OBJECTS: usize = 2_000;
@@ -45,7 +45,7 @@ pub struct KeptReview {
 impl Task {
     /// One that so far asks for nothing.
     pub fn new(object: ObjectId) -> Self {
-        Self { store_at: None, ..Self::storing(Drift::new(object, Timestamp::now())) }
+        Self { store_at: None, ..Self::storing(Drift::news_of(object, Timestamp::now())) }
     }
 
     pub fn storing(news: Drift) -> Self {
@@ -55,7 +55,7 @@ impl Task {
 
     /// What is left of it once its news is stored.
     pub fn without_news(self) -> Self {
-        Self { news: Drift::new(self.news.object, Timestamp::now()), store_at: None, ..self }
+        Self { news: Drift::news_of(self.news.object, Timestamp::now()), store_at: None, ..self }
     }
 
     /// How many writes and unlocks would be lost with it.
@@ -85,10 +85,15 @@ impl Task {
 
 /// Whether the news is only of what a loop may send many times a second: controllers' writes, and repeated denials.
 pub fn is_routine(news: &Drift, known: &Drift) -> bool {
-    let mut writes = news.writes.iter();
-    news.unlocks.is_empty()
-        && writes
-            .all(|write| write.is_by_controller() || (!write.allowed && known.position_of_repeated(write).is_some()))
+    news.unlocks.is_empty() && news.writes.iter().all(|write| write.is_by_controller() || repeats_denial(write, known))
+}
+
+fn only_repeats_denials(news: &Drift, known: &Drift) -> bool {
+    news.unlocks.is_empty() && news.fields.is_empty() && news.writes.iter().all(|write| repeats_denial(write, known))
+}
+
+fn repeats_denial(write: &DriftWrite, known: &Drift) -> bool {
+    !write.allowed && known.position_of_repeated(write).is_some()
 }
 
 fn earliest(one: Option<Instant>, other: Option<Instant>) -> Option<Instant> {
@@ -108,6 +113,13 @@ impl Queue {
     /// Gives the task back if there is no room for it.
     pub fn push(&mut self, mut task: Task) -> Result<(), Box<Task>> {
         if task.due().is_none() {
+            return Ok(());
+        }
+        // A loop's denials only raise a count, so they need no more room.
+        if let Some((queued, _)) = self.tasks.get_mut(&task.news.object)
+            && only_repeats_denials(&task.news, &queued.news)
+        {
+            queued.join(task);
             return Ok(());
         }
         let object = task.news.object.clone();
@@ -192,6 +204,17 @@ mod tests {
         assert!(queue.push(denied("web", "bob")).is_ok());
         let writes = queue.pop(Instant::now(), &[]).unwrap().news.writes;
         assert_eq!(Vec::from_iter(writes.iter().map(|write| (&*write.user, write.count))), [("alice", 2), ("bob", 1)]);
+    }
+
+    #[test]
+    fn a_loop_of_denials_is_counted_even_when_the_queue_has_no_room() {
+        let mut queue = Queue::default();
+        assert!(queue.push(denied("web", "alice")).is_ok());
+        queue.bytes += MAX_BYTES;
+        assert!((1..100).all(|_| queue.push(denied("web", "alice")).is_ok()));
+        assert!(queue.push(denied("web", "bob")).is_err());
+        let task = queue.pop(Instant::now(), &[]).unwrap();
+        assert_eq!((task.news.writes.len(), task.news_count(), queue.bytes), (1, 100, MAX_BYTES));
     }
 
     #[test]

@@ -98,6 +98,9 @@ impl State {
         }
         let is_drifted = news.is_some() || self.snapshot.load().remembered(&verdict.object).is_some();
         let review = (!request.is_scale()).then(|| self.drifts.keep_review(body, now, is_drifted)).flatten();
+        if !is_drifted && review.is_none() {
+            return None;
+        }
         let task = Task {
             observe_at: Some(tokio::time::Instant::now() + OBSERVE_AFTER),
             review,

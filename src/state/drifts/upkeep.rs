@@ -72,7 +72,7 @@ fn news_of_unlocks(state: &State, told: &mut HashSet<StoredUnlock>) -> Vec<Drift
             match (present.get(&(&drift.object.namespace, &known.name, known.opened)), known.deleted) {
                 (None, None) => {
                     let unlocks = vec![cluster::DriftUnlock { deleted: Some(now), ..known.clone() }];
-                    news.push(Drift { unlocks, ..Drift::new(ObjectId::clone(&drift.object), now) });
+                    news.push(Drift { unlocks, ..Drift::news_of(ObjectId::clone(&drift.object), now) });
                 }
                 (Some(one), Some(deleted)) if has_settled(deleted, now) => news.extend(news::of_unlock(one, now)),
                 _ => {}
@@ -80,7 +80,7 @@ fn news_of_unlocks(state: &State, told: &mut HashSet<StoredUnlock>) -> Vec<Drift
         }
         let fields = drift.remembered.iter().flat_map(|remembered| &remembered.fields);
         if drift.state.is_open() && held_until(&drift.object, fields, snapshot.unlocks(), now) != drift.held_until {
-            news.push(Drift::new(ObjectId::clone(&drift.object), now));
+            news.push(Drift::news_of(ObjectId::clone(&drift.object), now));
         }
     });
     news
