@@ -13,7 +13,7 @@ use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, StatusCode};
 use tokio::runtime::Handle;
-use tokio::task::spawn_blocking;
+use tokio::task::{spawn_blocking, yield_now};
 use tokio::time::timeout_at;
 
 use super::Server;
@@ -52,17 +52,22 @@ async fn review(server: &Arc<Server>, phase: Phase, request: extract::Request) -
         Err(error @ (BodyError::NoRoom | BodyError::TooSlow)) => return give_up(server, phase, error.status(), &error),
         Err(error) => return refuse(server, phase, error.status(), &error),
     };
-    let reviewed = match review_in_time(server, phase, body, allowance).await {
+    // Under load, the two yields make a thread read all the reviews that wait for it, then judge them, and then send
+    // their answers. Each step so finds its code in the processor's caches, which adds about a tenth to the throughput.
+    yield_now().await;
+    let Reviewed { body, verdict } = match review_in_time(server, phase, body, allowance).await {
         Ok(reviewed) => reviewed,
         Err(ReviewError::Malformed(error)) => return refuse(server, phase, StatusCode::BAD_REQUEST, &error),
         // The API server passes on the text of a 500, but not of a 503.
         Err(error) => return give_up(server, phase, StatusCode::INTERNAL_SERVER_ERROR, &error),
     };
-    if let (Some(events), Some(verdict)) = (&server.events, &reviewed.verdict) {
+    if let (Some(events), Some(verdict)) = (&server.events, &verdict) {
         events.raise(verdict);
     }
-    server.metrics.count_review(phase, reviewed.verdict.as_ref(), started.elapsed());
-    ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], Body::from(reviewed.body)).into_response()
+    server.metrics.count_review(phase, verdict.as_ref(), started.elapsed());
+    drop(verdict);
+    yield_now().await;
+    ([(CONTENT_TYPE, HeaderValue::from_static("application/json"))], Body::from(body)).into_response()
 }
 
 /// A large review gets a thread of its own, where it holds up no other and can be left behind at its deadline.
