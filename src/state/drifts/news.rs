@@ -29,7 +29,8 @@ pub fn of_write(request: &Request<'_>, verdict: &Verdict, now: Timestamp) -> Opt
         Action::Warn => is_remembered(finding),
         _ => false,
     };
-    if verdict.writer == Writer::Applier || !has_plausible_name(&verdict.object) {
+    let is_uneventful = verdict.findings.is_empty() && verdict.refreshed.is_empty();
+    if is_uneventful || verdict.writer == Writer::Applier || !has_plausible_name(&verdict.object) {
         return None;
     }
     let findings: Vec<_> = verdict.findings.iter().filter(is_news).collect();

@@ -12,6 +12,9 @@ use crate::object::ObjectId;
 
 const MAX_OBJECTS: usize = 2_000;
 const MAX_BYTES: usize = 16 << 20;
+/// Between two tasks that only count a loop's denials. Many loops at once would otherwise take every turn, and keep
+/// the API server busy with counts.
+const LOOP_PAUSE: Duration = Duration::from_millis(200);
 
 pub enum Message {
     Task(Box<Task>),
@@ -68,6 +71,12 @@ impl Task {
         Some(self.not_before.map_or(due, |not_before| due.max(not_before)))
     }
 
+    fn is_of_loops(&self) -> bool {
+        let Drift { fields, unlocks, writes, .. } = &self.news;
+        let has_only_writes = self.observe_at.is_none() && fields.is_empty() && unlocks.is_empty();
+        has_only_writes && !writes.is_empty() && writes.iter().all(|write| !write.allowed && write.count > 1)
+    }
+
     fn join(&mut self, other: Self) {
         // Routine news waits with the news that is already waiting.
         let (sooner, later) = if self.store_at <= other.store_at { (&*self, &other) } else { (&other, &*self) };
@@ -107,6 +116,7 @@ pub struct Queue {
     bytes: usize,
     /// These are taken only while no task is due, so a scan never holds up what people do.
     scanned: Vec<ObjectId>,
+    last_loop: Option<Instant>,
 }
 
 impl Queue {
@@ -143,12 +153,29 @@ impl Queue {
 
     /// The task that has been due longest, of an object that is not `busy`.
     pub fn pop(&mut self, now: Instant, busy: &[ObjectId]) -> Option<Task> {
-        let idle = self.tasks.iter().filter(|(object, _)| !busy.contains(object));
-        let first = idle.filter_map(|(object, (task, _))| Some((task.due()?, object))).min_by_key(|(due, _)| *due);
-        match first.filter(|(due, _)| *due <= now) {
-            Some((_, object)) => self.take(&object.clone()),
-            None => Some(Task { observe_at: Some(now), is_from_scan: true, ..Task::new(self.scanned.pop()?) }),
+        // Loops that waited in a crowded queue would leave no room for other news.
+        let is_crowded = self.tasks.len() >= MAX_OBJECTS / 2 || self.bytes >= MAX_BYTES / 2;
+        let loops_wait = !is_crowded && self.last_loop.is_some_and(|last| now < last + LOOP_PAUSE);
+        let Some(task) = self.take_first(|task| {
+            task.due() <= Some(now) && !(loops_wait && task.is_of_loops()) && !busy.contains(&task.news.object)
+        }) else {
+            return Some(Task { observe_at: Some(now), is_from_scan: true, ..Task::new(self.scanned.pop()?) });
+        };
+        if task.is_of_loops() {
+            self.last_loop = Some(now);
         }
+        Some(task)
+    }
+
+    /// Any task of an object that is not `busy`, whether or not it is due.
+    pub fn pop_to_flush(&mut self, busy: &[ObjectId]) -> Option<Task> {
+        self.take_first(|task| !busy.contains(&task.news.object))
+    }
+
+    fn take_first(&mut self, may_start: impl Fn(&Task) -> bool) -> Option<Task> {
+        let tasks = self.tasks.values().map(|(task, _)| task).filter(|task| may_start(task));
+        let object = tasks.min_by_key(|task| task.due())?.news.object.clone();
+        self.take(&object)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -169,6 +196,8 @@ pub fn pause_after(failures: u32) -> Duration {
 
 #[cfg(test)]
 mod tests {
+    use std::iter::from_fn;
+
     use super::*;
     use crate::cluster::drift_tests::{denial, news_of};
 
@@ -188,7 +217,7 @@ mod tests {
         assert!(queue.push(denied("0", "bob")).is_ok());
 
         let mut news = 0;
-        while let Some(task) = queue.pop(Instant::now(), &[]) {
+        while let Some(task) = queue.pop_to_flush(&[]) {
             news += task.news_count();
         }
         assert_eq!((news, queue.bytes), (MAX_OBJECTS as u64 + 1, 0));
@@ -215,6 +244,28 @@ mod tests {
         assert!(queue.push(denied("web", "bob")).is_err());
         let task = queue.pop(Instant::now(), &[]).unwrap();
         assert_eq!((task.news.writes.len(), task.news_count(), queue.bytes), (1, 100, MAX_BYTES));
+    }
+
+    #[test]
+    fn loops_take_turns_slowly_and_hold_up_no_other_news() {
+        let looping = |count| {
+            let mut queue = Queue::default();
+            for name in (0..count).chain(0..count) {
+                assert!(queue.push(denied(&format!("loop-{name}"), "operator")).is_ok());
+            }
+            queue
+        };
+        let mut queue = looping(3);
+        assert!(queue.push(denied("web", "alice")).is_ok());
+        let now = Instant::now();
+        let mut names_at = |time| Vec::from_iter(from_fn(|| queue.pop(time, &[])).map(|task| task.news.object.name));
+        assert_eq!(names_at(now), ["loop-0", "web"]);
+        assert_eq!(names_at(now + LOOP_PAUSE), ["loop-1"]);
+        assert!(queue.pop_to_flush(&[]).is_some() && queue.is_empty());
+
+        let mut crowded = looping(MAX_OBJECTS);
+        let now = Instant::now();
+        assert_eq!(from_fn(|| crowded.pop(now, &[])).count(), MAX_OBJECTS / 2 + 1);
     }
 
     #[test]

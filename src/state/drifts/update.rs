@@ -63,10 +63,9 @@ pub(super) async fn work_off(state: Arc<State>, client: Client, mut messages: mp
             },
             Some((task, result)) = updates.next() => worker.finish(task, result, flush.is_some()),
             _ = pace.tick(), if !worker.queue.is_empty() && updates.len() < MAX_CONCURRENT_UPDATES => {
-                let is_flushing = flush.is_some();
-                let horizon = Instant::now() + if is_flushing { Duration::from_hours(1) } else { Duration::ZERO };
-                if let Some(task) = worker.queue.pop(horizon, &worker.busy) {
-                    worker.busy.push(task.news.object.clone());
+                let (is_flushing, Worker { queue, busy, .. }) = (flush.is_some(), &mut worker);
+                if let Some(task) = if is_flushing { queue.pop_to_flush(busy) } else { queue.pop(Instant::now(), busy) } {
+                    busy.push(task.news.object.clone());
                     updates.push(attempt(&state, &client, task, is_flushing));
                 }
             }
