@@ -6,6 +6,8 @@ use crate::field::Cursor;
 use crate::json::Json;
 use crate::schema::{Embedding, Fact, Format, Having, Identity, ListShape, Shape, TypeFacts, TypeRef, built_in_type};
 
+/// The rest of `metadata` is the object's identity and the server's bookkeeping.
+const COMPARED_METADATA: [&str; 4] = ["annotations", "finalizers", "labels", "ownerReferences"];
 static UNKNOWN_LIST: ListShape = ListShape::identified_by(Identity::Position);
 
 /// What holds for the whole object.
@@ -43,6 +45,8 @@ pub(super) struct FieldTraits {
     pub is_omitempty: bool,
     pub is_map_value: bool,
     pub is_image: bool,
+    /// It is the object's own `metadata`, and not a template's.
+    pub is_own_metadata: bool,
 }
 
 impl<'a> Place<'a> {
@@ -70,6 +74,10 @@ impl<'a> Place<'a> {
         place
     }
 
+    pub fn compares(&self, name: &str) -> bool {
+        !self.field.is_own_metadata || COMPARED_METADATA.contains(&name)
+    }
+
     /// `None` if the server prunes the field.
     pub fn of_field(&self, name: &str, value: &Json<'_>) -> Option<Self> {
         let field = self.schema.and_then(|schema| schema.field(name));
@@ -92,6 +100,7 @@ impl<'a> Place<'a> {
             is_omitempty: !self.is_go && embedded_drops_zero.unwrap_or(field.is_some()),
             is_map_value: field.is_none(),
             is_image: name == "image" && self.embedded.or(self.schema).is_some_and(is_container_type),
+            is_own_metadata: false,
         };
         place.apply_facts(value);
         Some(place)

@@ -10,8 +10,6 @@ use crate::field::{Cursor, Tree};
 use crate::json::{Json, is_unknown};
 use crate::schema::{Defaults, Fact, Format, TypeFacts, TypeRef, Version};
 
-/// The rest of `metadata` is the object's identity and the server's bookkeeping.
-const COMPARED_METADATA: [&str; 4] = ["annotations", "finalizers", "labels", "ownerReferences"];
 /// Stops the recursion if a rule's default is a map to which the same rule applies again.
 const MAX_NESTED_DEFAULTS: u8 = 6;
 
@@ -35,7 +33,7 @@ impl<'a> Normalizer<'a> {
         let is_content = |(name, _): &WrittenField| !matches!(&**name, "apiVersion" | "kind" | "metadata" | "status");
 
         let mut fields = root.written_fields(object.fields().iter().filter(is_content));
-        fields.push(("metadata", root.of_metadata().compared_metadata(object.at(&["metadata"]))));
+        fields.push(("metadata", root.of_metadata().own_metadata(object.at(&["metadata"]))));
         let mut normalized = Normalized::from(root.with_defaults(fields, Some(object)));
         normalized.source = Some(object);
         normalized
@@ -43,9 +41,12 @@ impl<'a> Normalizer<'a> {
 }
 
 impl<'a> Place<'a> {
-    fn compared_metadata(&self, metadata: &'a Json<'a>) -> Normalized<'a> {
-        let compared = metadata.fields().iter().filter(|(name, _)| COMPARED_METADATA.contains(&name.as_ref()));
-        let mut normalized = Normalized::from(self.with_defaults(self.written_fields(compared), None));
+    fn own_metadata(mut self, metadata: &'a Json<'a>) -> Normalized<'a> {
+        self.field.is_own_metadata = true;
+        if let Json::Map(_) = metadata {
+            return Normalized::unread(metadata, self);
+        }
+        let mut normalized = Normalized::from(self.with_defaults(Vec::new(), None));
         normalized.source = Some(metadata);
         normalized
     }
@@ -97,6 +98,9 @@ impl<'a> Place<'a> {
 
     /// `None` if the field is as good as absent.
     fn written_field(&self, name: &str, written: &'a Json<'a>) -> Option<Normalized<'a>> {
+        if !self.compares(name) {
+            return None;
+        }
         let meant = self.element_or_default(written);
         let place = self.of_field(name, meant)?;
         let field = place.field;

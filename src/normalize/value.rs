@@ -179,7 +179,8 @@ impl<'a> Normalized<'a> {
             return None;
         };
         let coupled = unread.place.coupled_fields(source)?;
-        let mut names: SmallVec<[_; 4]> = source.fields_unlike(other).collect();
+        let mut names: SmallVec<[_; 4]> =
+            source.fields_unlike(other).filter(|name| unread.place.compares(name)).collect();
         if names.iter().any(|name| coupled.contains(name)) {
             names.extend_from_slice(coupled);
             names.sort_unstable();
