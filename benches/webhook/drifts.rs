@@ -48,7 +48,7 @@ pub fn cost(workload: &Workload) {
     println!("  after one more object drifted: {total} Drifts, and {evicted} closed ones deleted");
     drop(gate);
 
-    // The denials below each get a Drift, which brings the count back to the limit.
+    // The objects that are denied below each need room for a Drift.
     for number in (1..count).take(REVIEWED_OBJECTS) {
         let name = copy(&model, &format!("web-{number}"))["metadata"]["name"].take();
         api.delete(&format!("{DRIFTS}/{}", name.as_str().unwrap())).outcome().assert_success();

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
-use super::queue::{KeptReview, Message, Task};
+use super::queue::{KeptReview, Message, Queue, Task};
 use crate::cluster::DriftIndex;
 use crate::object::ObjectId;
 use crate::sync::lock;
@@ -23,6 +23,8 @@ pub struct Drifts {
     pub index: DriftIndex,
     pub counts: DriftCounts,
     pub(super) messages: mpsc::Sender<Message>,
+    /// Only the worker waits for this lock.
+    pub(super) queue: Mutex<Queue>,
     review_bytes: Arc<Semaphore>,
     /// Recent writes to objects with no known drift. Self-heal can undo an edit before the watch has told of its Drift,
     /// and if the object may not be read, only the review of that write shows that the drift is over.
@@ -47,8 +49,8 @@ impl Drifts {
     pub(in crate::state) fn new() -> (Self, mpsc::Receiver<Message>) {
         let (messages, received) = mpsc::channel(MAX_MESSAGES);
         let review_bytes = Arc::new(Semaphore::new(MAX_REVIEW_BYTES));
-        let (index, counts, recent_writes) = Default::default();
-        (Self { index, counts, messages, review_bytes, recent_writes }, received)
+        let (index, counts, queue, recent_writes) = Default::default();
+        (Self { index, counts, messages, queue, review_bytes, recent_writes }, received)
     }
 
     /// `None` if there is no room. Half of the room is reserved for objects that are known to be drifted.
@@ -74,6 +76,12 @@ impl Drifts {
 
     /// It never waits.
     pub(super) fn submit(&self, task: Task) {
+        // Counting a loop's denial here costs less than waking the worker for it.
+        let uncounted = match self.queue.try_lock() {
+            Ok(mut queue) => queue.count_if_repeated(task),
+            Err(_) => Some(task),
+        };
+        let Some(task) = uncounted else { return };
         let news = task.news_count();
         if self.messages.try_send(Message::Task(Box::new(task))).is_err() {
             self.counts.dropped_by_queue.inc_by(news);
@@ -92,5 +100,26 @@ impl Drifts {
         if tokio::time::timeout(FLUSH_TIMEOUT, flushed).await.is_err() {
             tracing::warn!("some news for Drifts could not be stored before the end");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::drift_tests::{denial, news_of};
+
+    #[test]
+    fn a_repeated_denial_goes_to_the_worker_only_while_the_queue_is_in_use() {
+        let (drifts, messages) = Drifts::new();
+        let denied = |user| Task::storing(news_of([], [denial(user, 0)]));
+        assert!(lock(&drifts.queue).push(denied("alice")).is_ok());
+        drifts.submit(denied("alice"));
+        assert_eq!(messages.len(), 0);
+        drifts.submit(denied("bob"));
+        assert_eq!(messages.len(), 1);
+
+        let mut queue = lock(&drifts.queue);
+        drifts.submit(denied("alice"));
+        assert_eq!((messages.len(), queue.pop_to_flush(&[]).unwrap().news_count()), (2, 2));
     }
 }

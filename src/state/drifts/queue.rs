@@ -121,17 +121,11 @@ pub struct Queue {
 
 impl Queue {
     /// Gives the task back if there is no room for it.
-    pub fn push(&mut self, mut task: Task) -> Result<(), Box<Task>> {
+    pub fn push(&mut self, task: Task) -> Result<(), Box<Task>> {
         if task.due().is_none() {
             return Ok(());
         }
-        // A loop's denials only raise a count, so they need no more room.
-        if let Some((queued, _)) = self.tasks.get_mut(&task.news.object)
-            && only_repeats_denials(&task.news, &queued.news)
-        {
-            queued.join(task);
-            return Ok(());
-        }
+        let Some(mut task) = self.count_if_repeated(task) else { return Ok(()) };
         let object = task.news.object.clone();
         let is_full = self.tasks.len() >= MAX_OBJECTS && !self.tasks.contains_key(&object);
         if is_full || self.bytes >= MAX_BYTES {
@@ -145,6 +139,15 @@ impl Queue {
         self.bytes += bytes;
         self.tasks.insert(object, (task, bytes));
         Ok(())
+    }
+
+    /// A loop's denials only raise a count, so they need no more room. Gives any other task back.
+    pub fn count_if_repeated(&mut self, task: Task) -> Option<Task> {
+        match self.tasks.get_mut(&task.news.object) {
+            Some((queued, _)) if only_repeats_denials(&task.news, &queued.news) => queued.join(task),
+            _ => return Some(task),
+        }
+        None
     }
 
     pub fn set_scanned(&mut self, objects: Vec<ObjectId>) {

@@ -10,10 +10,11 @@ use kube::Client;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, MissedTickBehavior};
 
-use super::queue::{Message, Queue, Task, is_routine, pause_after};
+use super::queue::{Message, Task, is_routine, pause_after};
 use crate::cluster::{self, Availability, Drift, DriftState, MAX_DRIFTS, ReadError};
 use crate::object::ObjectId;
 use crate::state::State;
+use crate::sync::lock;
 
 /// One update starts in each, which bounds the load on the API server.
 const PACE: Duration = Duration::from_millis(20);
@@ -47,31 +48,34 @@ pub struct Rest {
 }
 
 pub(super) async fn work_off(state: Arc<State>, client: Client, mut messages: mpsc::Receiver<Message>) {
-    let mut worker = Worker { state: &state, queue: Queue::default(), busy: Vec::new(), last_error: None };
+    let mut worker = Worker { state: &state, busy: Vec::new(), last_error: None };
+    let queue = || lock(&state.drifts.queue);
     let (mut updates, mut flush) = (FuturesUnordered::new(), None);
     let mut pace = tokio::time::interval(PACE);
     pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
+        let can_start = !queue().is_empty() && updates.len() < MAX_CONCURRENT_UPDATES;
         tokio::select! {
             Some(message) = messages.recv() => match message {
                 Message::Task(task) => worker.push(*task),
-                Message::Scanned(objects) => worker.queue.set_scanned(objects),
+                Message::Scanned(objects) => queue().set_scanned(objects),
                 Message::Flush(done) => {
-                    worker.queue.set_scanned(Vec::new());
+                    queue().set_scanned(Vec::new());
                     flush = Some(done);
                 }
             },
             Some((task, result)) = updates.next() => worker.finish(task, result, flush.is_some()),
-            _ = pace.tick(), if !worker.queue.is_empty() && updates.len() < MAX_CONCURRENT_UPDATES => {
-                let (is_flushing, Worker { queue, busy, .. }) = (flush.is_some(), &mut worker);
-                if let Some(task) = if is_flushing { queue.pop_to_flush(busy) } else { queue.pop(Instant::now(), busy) } {
+            _ = pace.tick(), if can_start => {
+                let (is_flushing, busy) = (flush.is_some(), &mut worker.busy);
+                let task = if is_flushing { queue().pop_to_flush(busy) } else { queue().pop(Instant::now(), busy) };
+                if let Some(task) = task {
                     busy.push(task.news.object.clone());
                     updates.push(attempt(&state, &client, task, is_flushing));
                 }
             }
             else => return,
         }
-        if let Some(done) = flush.take_if(|_| worker.queue.is_empty() && updates.is_empty()) {
+        if let Some(done) = flush.take_if(|_| queue().is_empty() && updates.is_empty()) {
             done.send(()).ok();
         }
     }
@@ -84,7 +88,6 @@ async fn attempt(state: &State, client: &Client, task: Task, is_flushing: bool) 
 
 struct Worker<'w> {
     state: &'w State,
-    queue: Queue,
     /// The objects whose updates are under way.
     busy: Vec<ObjectId>,
     last_error: Option<Instant>,
@@ -92,7 +95,7 @@ struct Worker<'w> {
 
 impl Worker<'_> {
     fn push(&mut self, task: Task) {
-        if let Err(refused) = self.queue.push(task) {
+        if let Err(refused) = lock(&self.state.drifts.queue).push(task) {
             self.state.drifts.counts.dropped_by_queue.inc_by(refused.news_count());
         }
     }
