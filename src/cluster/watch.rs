@@ -299,7 +299,9 @@ impl<T: PartialEq, R: Fn(&ObjectKey, &str) -> Option<T>> Watch<'_, T, R> {
         let mut lines = std::pin::pin!(body.lines());
         while let Some(line) = timeout(MAX_SILENCE, lines.next()).await? {
             let line = line.map_err(|error| ReadError::Failed(format!("the watch broke off: {error}")))?;
-            *version = block_in_place(|| self.apply(&line))?;
+            // Reading one of driftgate's own objects holds up reviews less than moving them to another thread does.
+            let apply = || self.apply(&line);
+            *version = if self.subject.group == UNLOCK_GROUP { apply() } else { block_in_place(apply) }?;
             self.confirm();
         }
         Ok(())

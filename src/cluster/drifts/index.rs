@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tokio::sync::watch;
+use tokio::task::block_in_place;
 
 use super::api::PAGE_SIZE;
 use super::resource::{drift_kind, drift_name};
@@ -47,9 +48,7 @@ impl DriftIndex {
                 next_batch(&mut changes).await;
                 let is_settled = changes.each_mut().map(|known| known.borrow_and_update().is_settled());
                 let started = Instant::now();
-                tokio::task::block_in_place(|| {
-                    on_change(is_settled == [true; 2], self.memory_unless_as(&mut published))
-                });
+                on_change(is_settled == [true; 2], self.memory_unless_as(&mut published));
                 tokio::time::sleep(started.elapsed() * PAUSE_PER_WORK).await;
             }
         };
@@ -100,9 +99,13 @@ impl DriftIndex {
         if is_same && before.next().is_none() {
             return None;
         }
-        published.clear();
-        self.for_each(|drift| published.extend(drift.remembered.clone().map(|fields| (drift.object.clone(), fields))));
-        Some(published.iter().cloned().collect())
+        block_in_place(|| {
+            published.clear();
+            self.for_each(|drift| {
+                published.extend(drift.remembered.clone().map(|fields| (drift.object.clone(), fields)))
+            });
+            Some(published.iter().cloned().collect())
+        })
     }
 
     /// Up to `count` of those that are not open, the one that was last changed longest ago first.

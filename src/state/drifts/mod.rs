@@ -28,7 +28,7 @@ const REVISIT_INTERVAL: Duration = Duration::from_secs(1);
 pub(super) async fn follow(state: Arc<State>, watches: Watches, messages: mpsc::Receiver<queue::Message>) {
     let on_change = |is_settled, memory| {
         if let Some(memory) = memory {
-            state.update(|snapshot| snapshot.with_memory(memory));
+            tokio::task::block_in_place(|| state.update(|snapshot| snapshot.with_memory(memory)));
         }
         state.has_drifts.fetch_or(is_settled, Ordering::AcqRel);
     };
