@@ -1,4 +1,4 @@
-//! A webhook on the same stack that reads the review's uid and allows. It is this program, run again.
+//! A plain axum webhook that reads the review's uid and allows. It is this program, run again.
 
 use std::process::Command;
 use std::sync::Arc;

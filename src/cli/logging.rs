@@ -17,7 +17,7 @@ use tracing_subscriber::layer::Context;
 use tracing_subscriber::prelude::*;
 use tracing_subscriber::{Layer, fmt};
 
-use crate::server::{JSON_MEMBERS_FIELD, LogQueue};
+use crate::server::{JSON_MEMBERS_FIELD, LogFile, LogQueue};
 
 pub const DEFAULT_FILTER: &str = "warn,driftgate=info";
 /// How long the exit waits for the log's reader.
@@ -45,9 +45,9 @@ impl Drop for Logging {
 
 pub fn start(filter: Targets, dropped_lines: Counter) -> io::Result<Logging> {
     let output = File::from(stderr().as_fd().try_clone_to_owned()?);
-    // A file has no reader to wait for, and this way a line is there by the time its review is answered.
+    // A file has no reader to wait for.
     if output.metadata()?.is_file() {
-        subscribe(filter, output);
+        subscribe(filter, Arc::new(LogFile::start(output)));
         return Ok(Logging { queue: None });
     }
     let queue = LogQueue::start(output, dropped_lines)?;
@@ -77,7 +77,12 @@ impl<S: Subscriber, W: for<'a> MakeWriter<'a> + 'static> Layer<S> for JsonLines<
         event.record(&mut line);
         line.0.extend_from_slice(b"}\n");
         // A full disk must not take the webhook down.
-        let _ = self.0.make_writer().write_all(&line.0);
+        let mut output = self.0.make_writer();
+        let _ = output.write_all(&line.0);
+        // A judged write's line is flushed by its review.
+        if event.metadata().fields().field(JSON_MEMBERS_FIELD).is_none() {
+            let _ = output.flush();
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Serialize;
 
 use super::limits::Allowance;
+use super::log_file::PendingLine;
 use super::logged_write::{commit, log};
 use crate::decision::{API_VERSION, BadReview, Phase, Request, Verdict};
 use crate::json::Arena;
@@ -19,6 +20,7 @@ pub struct Reviewed {
     pub body: Vec<u8>,
     /// `None` for an update that changes nothing, and for an unlock's deletion.
     pub verdict: Option<Verdict>,
+    pub log_line: Option<PendingLine>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +43,7 @@ pub async fn review(
     let request = Request::from_review(body, &arena)?;
     if request.changes_nothing() || state.takes_note_of_unlock(&request) {
         let response = Response { uid: request.uid, allowed: true, ..Response::default() };
-        return Ok(Reviewed { body: answer(response), verdict: None });
+        return Ok(Reviewed { body: answer(response), verdict: None, log_line: None });
     }
     let verdict = state.judge_and_remember(&request, body, phase, || allowance.start_waiting()).await;
     if allowance.deadline.has_passed() {
@@ -49,8 +51,8 @@ pub async fn review(
         tracing::warn!(user = verdict.user, object = %verdict.object, uid = request.uid, "finished a review too late");
         return Err(ReviewError::OutOfTime);
     }
-    log(&request, &verdict);
-    Ok(Reviewed { body: answer(response(request.uid, &verdict)), verdict: Some(verdict) })
+    let log_line = log(&request, &verdict);
+    Ok(Reviewed { body: answer(response(request.uid, &verdict)), verdict: Some(verdict), log_line })
 }
 
 fn answer(response: Response<'_>) -> Vec<u8> {

@@ -3,10 +3,10 @@
 use std::error::Error;
 use std::time::{Duration, Instant};
 
-use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use http::StatusCode;
-use http_body_util::{BodyExt, LengthLimitError};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use hyper::body::Body;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{timeout, timeout_at};
 
@@ -37,7 +37,7 @@ pub enum BodyError {
     #[error("too many large reviews are under way")]
     NoRoom,
     #[error("cannot read the body: {0}")]
-    Broken(axum::Error),
+    Broken(Box<dyn Error + Send + Sync>),
 }
 
 impl BodyError {
@@ -72,7 +72,10 @@ impl Allowance {
     }
 }
 
-pub async fn read_body(body: Body, deadline: Deadline) -> Result<(Bytes, Allowance), BodyError> {
+pub async fn read_body<B>(body: B, deadline: Deadline) -> Result<(Bytes, Allowance), BodyError>
+where
+    B: Body<Data = Bytes, Error: Error + Send + Sync> + Send + Unpin + 'static,
+{
     let size = body.size_hint();
     let memory = match size.upper().unwrap_or(BODY_BYTES as u64) {
         ..=LARGE_BODY_BYTES => Ok(None),
@@ -87,10 +90,10 @@ pub async fn read_body(body: Body, deadline: Deadline) -> Result<(Bytes, Allowan
             return Err(error);
         }
     };
-    let read = timeout_at(deadline.answer.into(), axum::body::to_bytes(body, BODY_BYTES));
+    let read = timeout_at(deadline.answer.into(), Limited::new(body, BODY_BYTES).collect());
     match read.await.map_err(|_| BodyError::TooSlow)? {
-        Ok(bytes) => Ok((bytes, Allowance { deadline, memory, waiting: None })),
-        Err(error) if error.source().is_some_and(<dyn Error>::is::<LengthLimitError>) => Err(BodyError::TooLarge),
+        Ok(read) => Ok((read.to_bytes(), Allowance { deadline, memory, waiting: None })),
+        Err(error) if error.is::<LengthLimitError>() => Err(BodyError::TooLarge),
         Err(error) => Err(BodyError::Broken(error)),
     }
 }
@@ -100,7 +103,7 @@ async fn take_memory(bytes: u64, deadline: Deadline) -> Result<SemaphorePermit<'
     timeout_at(deadline.answer.into(), permits).await.ok().and_then(Result::ok).ok_or(BodyError::NoRoom)
 }
 
-async fn discard(mut body: Body) {
+async fn discard(mut body: impl Body + Unpin) {
     while let Some(Ok(_)) = body.frame().await {}
 }
 
@@ -111,7 +114,7 @@ mod tests {
     #[tokio::test]
     async fn denials_that_wait_for_git_leave_room_for_other_reviews() {
         let deadline = Deadline::new(Instant::now(), Some("timeout=30s"));
-        let read = async |bytes| read_body(vec![b' '; bytes].into(), deadline).await.unwrap().1;
+        let read = async |bytes: usize| read_body(" ".repeat(bytes), deadline).await.unwrap().1;
         let mut waiting = Vec::new();
         for _ in 0..200 {
             let mut denial = read(1 << 20).await;

@@ -2,26 +2,26 @@
 //!
 //! HTTP/1.1 only: it is what the API server speaks to a webhook behind a Service.
 
+use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use axum::Router;
 use futures::TryFutureExt;
 use http::header::{CONNECTION, HeaderValue};
 use hyper::server::conn::http1;
-use hyper::service::{Service, service_fn};
+use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::{GracefulShutdown, Watcher};
-use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 
+use super::Server;
 use super::limits::{HEAD_BYTES, IDLE_TIMEOUT, MAX_CONNECTIONS, REQUEST_TIMEOUT};
-use super::shutdown::Shutdown;
+use super::routes::{self, Port};
 use super::tls::Tls;
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
@@ -45,10 +45,10 @@ impl Listener {
     }
 
     /// Serves until the shutdown closes the listeners, and then finishes the requests under way.
-    pub async fn serve(self, routes: Router, shutdown: &Shutdown) {
+    pub async fn serve(self, server: &Arc<Server>) {
         let connections = GracefulShutdown::new();
         let mut refusing = false;
-        while let Some(accepted) = shutdown.closing.run_until_cancelled(self.socket.accept()).await {
+        while let Some(accepted) = server.shutdown.closing.run_until_cancelled(self.socket.accept()).await {
             let full = connections.count() >= MAX_CONNECTIONS;
             if full && !refusing {
                 tracing::warn!(limit = MAX_CONNECTIONS, "refusing connections past the limit");
@@ -57,11 +57,7 @@ impl Listener {
             match accepted {
                 Ok(_) if full => {}
                 Ok((stream, peer)) => {
-                    let connection = Connection {
-                        routes: routes.clone(),
-                        shutdown: shutdown.clone(),
-                        watcher: connections.watcher(),
-                    };
+                    let connection = Connection { server: Arc::clone(server), watcher: connections.watcher() };
                     let served = connection.open(stream, self.tls.clone());
                     tokio::spawn(served.inspect_err(move |error| tracing::debug!(%peer, %error, "connection failed")));
                 }
@@ -80,8 +76,7 @@ impl Listener {
 }
 
 struct Connection {
-    routes: Router,
-    shutdown: Shutdown,
+    server: Arc<Server>,
     watcher: Watcher,
 }
 
@@ -91,8 +86,8 @@ impl Connection {
         let has_asked = AtomicBool::new(false);
         let served = async {
             match tls {
-                Some(tls) => self.answer(tls.accept(stream).await?, &has_asked).await,
-                None => self.answer(stream, &has_asked).await,
+                Some(tls) => self.answer(tls.accept(stream).await?, Port::Https, &has_asked).await,
+                None => self.answer(stream, Port::Plain, &has_asked).await,
             }
         };
         // Only a client that has sent a request earns the long idle timeout.
@@ -106,19 +101,18 @@ impl Connection {
     async fn answer(
         self,
         stream: impl AsyncRead + AsyncWrite + Unpin + 'static,
+        port: Port,
         has_asked: &AtomicBool,
     ) -> io::Result<()> {
-        let routes = TowerToHyperService::new(self.routes);
-        let leaving = &self.shutdown.leaving;
-        let service = service_fn(|request| {
+        let server = &self.server;
+        let service = service_fn(|request| async move {
             has_asked.store(true, Ordering::Relaxed);
-            routes.call(request).map_ok(|mut response| {
-                // Closing an idle connection later would race with the client's next request on it.
-                if leaving.is_cancelled() {
-                    response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-                }
-                response
-            })
+            let mut response = routes::answer(server, port, request).await;
+            // Closing an idle connection later would race with the client's next request on it.
+            if server.shutdown.leaving.is_cancelled() {
+                response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            Ok::<_, Infallible>(response)
         });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use super::log_file::PendingLine;
 use crate::decision::{Author, Finding, Request, Verdict};
 use crate::object::ObjectId;
 use crate::policy::{Action, FindingType};
@@ -89,10 +90,10 @@ fn count<'de, D: Deserializer<'de>>(field: D) -> Result<Option<usize>, D::Error>
 }
 
 /// Logs the write, if anything was found in it or it could not be compared.
-pub(super) fn log(request: &Request<'_>, verdict: &Verdict) {
+pub(super) fn log(request: &Request<'_>, verdict: &Verdict) -> Option<PendingLine> {
     let has_news = !verdict.findings.is_empty() || verdict.unchecked.is_some();
     if !has_news || !tracing::enabled!(tracing::Level::INFO) {
-        return;
+        return None;
     }
     let mut json = Vec::with_capacity(USUAL_LINE_BYTES);
     if serde_json::to_writer(&mut json, &LoggedWrite::new(request, verdict)).is_ok()
@@ -101,6 +102,7 @@ pub(super) fn log(request: &Request<'_>, verdict: &Verdict) {
     {
         tracing::info!({ JSON_MEMBERS_FIELD } = %members, "judged a write");
     }
+    Some(PendingLine)
 }
 
 impl<'a> LoggedWrite<'a> {

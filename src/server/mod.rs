@@ -6,6 +6,7 @@ mod exposition;
 mod limits;
 mod listener;
 pub mod local_certificate;
+mod log_file;
 mod log_queue;
 mod logged_write;
 mod metrics;
@@ -21,6 +22,7 @@ use futures::future::OptionFuture;
 
 pub use listener::BindError;
 use listener::Listener;
+pub use log_file::LogFile;
 pub use log_queue::LogQueue;
 pub use logged_write::{JSON_MEMBERS_FIELD, LoggedFinding, LoggedWrite};
 pub use metrics::{Metrics, ScanSummary};
@@ -33,10 +35,7 @@ impl Server {
         let secure = Listener::bind(address, Some(Arc::clone(&self.tls))).await?;
         let plain = OptionFuture::from(monitoring.map(|address| Listener::bind(address, None))).await.transpose()?;
         let server = Arc::new(self);
-        tokio::join!(
-            secure.serve(routes::all(&server), &server.shutdown),
-            OptionFuture::from(plain.map(|plain| plain.serve(routes::monitoring(&server), &server.shutdown))),
-        );
+        tokio::join!(secure.serve(&server), OptionFuture::from(plain.map(|plain| plain.serve(&server))));
         Ok(())
     }
 }

@@ -85,6 +85,24 @@ fn a_client_certificate_can_be_required() {
 }
 
 #[test]
+fn each_route_takes_only_its_own_methods() {
+    let lab = lab_with_settings();
+    let (gate, client) = (lab.serve().start(), lab.authority.client().build().unwrap());
+    for (method, path, status, allowed) in [
+        ("GET", "/healthz", 200, None),
+        ("HEAD", "/readyz?verbose", 200, None),
+        ("POST", "/metrics", 405, Some("GET,HEAD")),
+        ("GET", "/mutate", 405, Some("POST")),
+        ("POST", "/validate?timeout=5s", 400, None),
+        ("POST", "/validate/", 404, None),
+    ] {
+        let response = client.request(method.parse().unwrap(), gate.url() + path).send().unwrap();
+        let allow = response.headers().get("allow").map(|methods| methods.to_str().unwrap());
+        assert_eq!((response.status().as_u16(), allow), (status, allowed), "{method} {path}");
+    }
+}
+
+#[test]
 fn a_bad_start_names_its_cause() {
     let lab = lab_with_settings();
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
@@ -114,6 +132,24 @@ fn a_finding_is_one_flat_json_line() {
     assert_eq!(gate.post("/validate", drift_review().to_string()).0, 200);
     assert_eq!(gate.log().lines().count(), gate.log_entries().len());
     assert_eq!(gate.log_entries().iter().filter(|entry| entry["user"] == "alice").count(), 1);
+}
+
+#[test]
+fn a_log_file_has_each_writes_line_by_the_time_of_its_answer() {
+    let lab = lab_with_settings();
+    let gate = lab.serve().start();
+    let write_as = |user: String| {
+        let mut review = drift_review();
+        review["request"]["userInfo"]["username"] = user.clone().into();
+        assert_eq!(gate.post("/validate", review.to_string()).0, 200);
+        assert_eq!(gate.log_entries().iter().filter(|entry| entry["user"] == user).count(), 1);
+    };
+    std::thread::scope(|scope| {
+        for writer in 0..8 {
+            scope.spawn(move || (0..10).for_each(|write| write_as(format!("user-{writer}-{write}"))));
+        }
+    });
+    assert_eq!(gate.log().lines().count(), gate.log_entries().len());
 }
 
 #[test]
